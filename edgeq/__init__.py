@@ -57,33 +57,33 @@ if TYPE_CHECKING:
     from edgeq.api.inventory import BoardsResult, DoctorResult, boards, doctor
     from edgeq.api.model import Model, load
     from edgeq.api.predict import EvalResult, RunResult, evaluate, run
-    from edgeq.api.quantizing.calibrator import Calibrator
-    from edgeq.api.quantizing.quantize import quantize
-    from edgeq.api.quantizing.result import QuantizeResult
     from edgeq.api.tuner import TuneResult, tune
+    from edgeq.compiler.quantizing.calibrator import Calibrator
+    from edgeq.compiler.quantizing.quantize import quantize
+    from edgeq.compiler.quantizing.result import QuantizeResult
     from edgeq.data import Data
 else:
     _MODULES = {
-        "benchmark": ("BenchResult", "bench"),
-        "builder": ("BuildResult", "build"),
-        "compare": ("VerifyResult", "verify"),
-        "describe": ("ModelInfo", "info"),
-        "emulation": ("Emulation", "emulate"),
-        "exporter": ("ExportResult", "export"),
-        "flasher": ("FlashResult", "flash"),
-        "inventory": ("BoardsResult", "DoctorResult", "boards", "doctor"),
-        "model": ("Model", "load"),
-        "predict": ("Data", "EvalResult", "RunResult", "evaluate", "run"),
-        "quantizing.calibrator": ("Calibrator",),
-        "quantizing.quantize": ("quantize",),
-        "quantizing.result": ("QuantizeResult",),
-        "tuner": ("TuneResult", "tune"),
+        "api.benchmark": ("BenchResult", "bench"),
+        "api.builder": ("BuildResult", "build"),
+        "api.compare": ("VerifyResult", "verify"),
+        "api.describe": ("ModelInfo", "info"),
+        "api.emulation": ("Emulation", "emulate"),
+        "api.exporter": ("ExportResult", "export"),
+        "api.flasher": ("FlashResult", "flash"),
+        "api.inventory": ("BoardsResult", "DoctorResult", "boards", "doctor"),
+        "api.model": ("Model", "load"),
+        "api.predict": ("Data", "EvalResult", "RunResult", "evaluate", "run"),
+        "compiler.quantizing.calibrator": ("Calibrator",),
+        "compiler.quantizing.quantize": ("quantize",),
+        "compiler.quantizing.result": ("QuantizeResult",),
+        "api.tuner": ("TuneResult", "tune"),
     }
 
     def __getattr__(name: str) -> object:
         for module, names in _MODULES.items():
             if name in names:
-                return getattr(importlib.import_module(f"edgeq.api.{module}"), name)
+                return getattr(importlib.import_module(f"edgeq.{module}"), name)
         raise AttributeError(f"module 'edgeq' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

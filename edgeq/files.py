@@ -61,7 +61,7 @@ def write_files(contents: Mapping[Path, bytes], obsolete: Iterable[Path] = ()) -
                 file.write(contents[path])
                 file.flush()
                 os.fsync(file.fileno())
-        with alone_in(path.parent), uninterrupted():
+        with folder_lock(path.parent), uninterrupted():
             for path, draft in drafts.items():
                 draft.replace(path)
             for old in obsolete:
@@ -89,7 +89,7 @@ def _remove(path: Path) -> None:
 
 
 @contextmanager
-def alone_in(folder: Path) -> Iterator[None]:
+def folder_lock(folder: Path) -> Iterator[None]:
     """Makes the folder. Commands then take turns in it, where the system can lock a folder."""
     with ExitStack() as held:
         if sys.platform != "win32":

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import edgeq
-from support.boards import Clock
+from testkit.boards import Clock
 
 # The tests already run on all cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")

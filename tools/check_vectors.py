@@ -3,13 +3,11 @@ layers and networks against the reference, for each compiler and optimization le
 
 import argparse
 import itertools
-import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-from support.networks import random_case, random_layer
-from support.qemu_cores import case_runner, check_cases
+from testkit.networks import random_case, random_layer
+from testkit.qemu_cores import case_runner, check_cases
 
 KERNELS = {"cortex-m55": ["conv_table"], "aarch64": ["conv_table", "conv_lanes"]}
 MOST_IMAGE_BYTES = 2**20

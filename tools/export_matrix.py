@@ -16,9 +16,7 @@ from pathlib import Path
 import unicorn
 
 import edgeq
-
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-from support import compilers, exports
+from testkit import compilers, exports
 
 LEVELS = "-O0", "-Os", "-O2"
 PROGRAM = """#include "net.h"

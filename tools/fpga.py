@@ -27,10 +27,7 @@ from edgeq.fpga.synthesis import bitstream_for, synthesis_script
 from edgeq.fpga.workshop import run_tool, workshop
 from edgeq.hardware.board import load_fpga_board
 from edgeq.hardware.fpga_board import fpga_board_names
-
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-
-from support.engine_networks import check_engine, random_engine_network, simulated
+from testkit.engine_networks import check_engine, random_engine_network, simulated
 
 ICEBREAKER = load_fpga_board("icebreaker")
 

@@ -6,16 +6,13 @@ within 40 for each step. The program first checks that on a loop of known length
 """
 
 import argparse
-import sys
 import tempfile
 from pathlib import Path
 
 import edgeq
 from edgeq.plan.planner import plan
-
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-from support.networks import Case
-from support.qemu_cores import case_runner, check_cases
+from testkit.networks import Case
+from testkit.qemu_cores import case_runner, check_cases
 
 CORES = "cortex-m4", "cortex-m55"
 

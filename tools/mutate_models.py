@@ -13,9 +13,7 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-
-from support.mutants import mutant, outcome_of
+from testkit.mutants import mutant, outcome_of
 
 
 class HangError(BaseException):

@@ -14,9 +14,7 @@ from pathlib import Path
 
 import pytest
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-
-from support import quantized_graphs, random_graphs
+from testkit import quantized_graphs, random_graphs
 
 
 def main() -> int:

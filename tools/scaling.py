@@ -8,13 +8,10 @@ import os
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-
-from support.graphs import Builder
+from testkit.graphs import Builder
 
 SIDE = 8
 

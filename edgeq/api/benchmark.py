@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgeq.api.build_folder import read_build
-from edgeq.api.engine_folder import SavedEngineBuild
 from edgeq.api.report_page import add_bench
 from edgeq.device.agent import BoardRuntime
 from edgeq.device.engine_runtime import EngineRuntime
 from edgeq.device.ports import open_port
 from edgeq.files import DEFAULT_FOLDER, PathLike
+from edgeq.targets.build_folder import read_build
+from edgeq.targets.engine_folder import SavedEngineBuild
 
 
 @dataclass(frozen=True)

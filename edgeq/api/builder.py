@@ -7,14 +7,12 @@ from typing import Any, Unpack
 import numpy as np
 
 from edgeq import reference
-from edgeq.api import build_folder as layout
 from edgeq.api.describe import ModelInfo, describe, describe_engine
-from edgeq.api.engine_folder import engine_fields, engine_files
 from edgeq.api.model import Model, ModelLike, as_model, probe_samples
-from edgeq.api.planning import PlanOptions, fitted_plan, refuse_for_engine
 from edgeq.api.report_page import page_for_build
+from edgeq.compiler.planning import PlanOptions, fitted_plan, refuse_for_engine
 from edgeq.errors import EdgeqError
-from edgeq.files import DEFAULT_FOLDER, PathLike, alone_in, refuse_overwriting, write_files
+from edgeq.files import DEFAULT_FOLDER, PathLike, folder_lock, refuse_overwriting, write_files
 from edgeq.firmware.flash_files import flash_segments, to_bin
 from edgeq.firmware.link import link_firmware
 from edgeq.fpga.image import write_engine_image
@@ -23,6 +21,8 @@ from edgeq.fpga.synthesis import Usage, bitstream_for
 from edgeq.hardware.board import Board, load_any_board
 from edgeq.hardware.fpga_board import FpgaBoard
 from edgeq.network import Values
+from edgeq.targets import build_folder as layout
+from edgeq.targets.engine_folder import engine_fields, engine_files
 
 _PROBES = 2
 """`bench` times one as a whole, and the other step by step."""
@@ -113,7 +113,7 @@ def build(
     else:
         raise EdgeqError(f"{target.name} has no FPGA. Leave out --no-bitstream.")
     contents = {folder / name: data for name, data in files.items()}
-    with alone_in(folder):
+    with folder_lock(folder):
         stale = [folder / name for name in layout.stale_files(folder, files)]
         refuse_overwriting([*contents, *stale], [model.path])
         write_files(contents, stale)

@@ -8,14 +8,14 @@ from numpy.typing import ArrayLike
 
 from edgeq import reference
 from edgeq.api.model import ModelLike, Progress, as_model, probe_samples, samples_for
-from edgeq.api.targets import HOST, REFERENCE, Session, check_target, open_session
 from edgeq.data import Data
 from edgeq.errors import EdgeqError
 from edgeq.files import PathLike
 from edgeq.network import Values
+from edgeq.targets.sessions import HOST, REFERENCE, Session, check_target, open_session
 
 if TYPE_CHECKING:
-    from edgeq.api.engine_session import EngineSession
+    from edgeq.targets.engine_session import EngineSession
 
 _MOST_SAMPLES = 10_000
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 from edgeq.api.model import Model, ModelLike, as_model
-from edgeq.api.planning import PlanOptions, plan_for, refuse_for_engine
+from edgeq.compiler.planning import PlanOptions, plan_for, refuse_for_engine
 from edgeq.files import PathLike
 from edgeq.fpga.image import write_engine_image
 from edgeq.fpga.planner import EnginePlan, plan_engine

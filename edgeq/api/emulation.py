@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from edgeq.api.build_folder import read_build
 from edgeq.device.emulator.server import Emulation
 from edgeq.device.emulator.virtual_board import VirtualBoard
 from edgeq.device.emulator.virtual_fpga import VirtualFpga
@@ -10,6 +9,7 @@ from edgeq.errors import EdgeqError
 from edgeq.files import DEFAULT_FOLDER, PathLike
 from edgeq.hardware.board import load_any_board
 from edgeq.hardware.fpga_board import FpgaBoard
+from edgeq.targets.build_folder import read_build
 
 __all__ = ["Emulation", "emulate"]
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from edgeq.api.model import Model, ModelLike, as_model
-from edgeq.api.planning import PlanOptions, plan_for, refuse_for_engine
+from edgeq.compiler.planning import PlanOptions, plan_for, refuse_for_engine
 from edgeq.csource import FORMAT
 from edgeq.errors import EdgeqError, choice, warn
-from edgeq.files import DEFAULT_FOLDER, PathLike, alone_in
+from edgeq.files import DEFAULT_FOLDER, PathLike, folder_lock
 from edgeq.firmware.export.folder import Folder
 from edgeq.firmware.export.formats import SOURCE_FOLDERS, Package
 from edgeq.firmware.export.model_files import ExportedModel, kernel_names
@@ -72,7 +72,7 @@ def export(
         if format == VERILOG
         else _c_package(model, name, format, _target(core, board), all_kernels)
     )
-    with alone_in(Path(output)):
+    with folder_lock(Path(output)):
         folder = Folder(Path(output))
         members = folder.members_with(name, package.member)
         files = package.files(members)

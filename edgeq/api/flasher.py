@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgeq.api.build_folder import SavedBuild, flash_files, read_build
-from edgeq.api.engine_folder import SavedEngineBuild
 from edgeq.device.emulator.port import EMULATED
 from edgeq.device.emulator.virtual_board import VirtualBoard
 from edgeq.device.emulator.virtual_fpga import VirtualFpga
@@ -15,6 +13,8 @@ from edgeq.device.flashing.fpga import AGENT, FpgaFlasher
 from edgeq.device.flashing.routes import Firmware, Flasher
 from edgeq.errors import EdgeqError
 from edgeq.files import DEFAULT_FOLDER, PathLike
+from edgeq.targets.build_folder import SavedBuild, flash_files, read_build
+from edgeq.targets.engine_folder import SavedEngineBuild
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,9 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edgeq.api.planning import Planning, PlanOptions
-from edgeq.api.profiles import Profile
 from edgeq.api.runners import BatchRunner, open_batch_runner
-from edgeq.api.targets import HOST, REFERENCE, check_target
+from edgeq.compiler.planning import Planning, PlanOptions
+from edgeq.compiler.profiles import Profile
 from edgeq.data import Data, DataLike, Dataset, InputSpec, open_dataset, shape_of
 from edgeq.data.dataset import plain_floats
 from edgeq.errors import EdgeqError
@@ -23,6 +22,7 @@ from edgeq.frontend.graph import CLASSES_KEY
 from edgeq.host.processor import thread_limit
 from edgeq.lower import Lowered
 from edgeq.network import Network
+from edgeq.targets.sessions import HOST, REFERENCE, check_target
 
 _EXAMPLE_DIR = Path(__file__).resolve().parent.parent / "example"
 EXAMPLE_MODEL = _EXAMPLE_DIR / "fashion.onnx"

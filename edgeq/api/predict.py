@@ -19,14 +19,14 @@ from edgeq.api.model import (
     inputs_for,
     one_or_all,
 )
-from edgeq.api.planning import plan_for
 from edgeq.api.report_page import PAGE, add_scores
-from edgeq.api.targets import HOST
+from edgeq.compiler.planning import plan_for
 from edgeq.data import Data, DataLike, Dataset
 from edgeq.data.array_files import to_npy, to_npz
 from edgeq.errors import EdgeqError
 from edgeq.files import PathLike, refuse_overwriting, write_files
 from edgeq.report.page import thumbnail
+from edgeq.targets.sessions import HOST
 
 _MOST_CLASSES = 50
 _MOST_MISTAKES = 20

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from edgeq.errors import EdgeqError, warn
-from edgeq.files import alone_in, read_file, write_files
+from edgeq.files import folder_lock, read_file, write_files
 from edgeq.plan.planner import Plan
 from edgeq.report.page import Fields, memory_map, render_page
 
@@ -53,14 +53,14 @@ def page_for_build(folder: Path, info: Any, plan: Plan | None, model: str) -> di
 
 
 def add_bench(folder: Path, bench: Any) -> None:
-    with alone_in(folder):
+    with folder_lock(folder):
         if saved := _saved(folder):
             _write(folder, {**saved, "bench": asdict(bench)})
 
 
 def add_scores(folder: Path, info: Any, plan: Plan, model: str, scores: Fields) -> Path | None:
     """`info` and `plan` serve where the folder holds no build."""
-    with alone_in(folder):
+    with folder_lock(folder):
         saved = _saved(folder)
         if not saved or saved["info"]["board"] is None:
             saved = {"info": asdict(info), "memory": memory_map(plan), "model": model}

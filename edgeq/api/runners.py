@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeq.api.planning import Planning
-from edgeq.api.targets import HOST, open_host, open_runner
+from edgeq.compiler.planning import Planning
 from edgeq.host.slices import Slicer
 from edgeq.network import Network, Values
+from edgeq.targets.sessions import HOST, open_host, open_runner
 
 
 @dataclass(frozen=True)

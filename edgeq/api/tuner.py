@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Unpack
 
 from edgeq.api.model import ModelLike, Progress, as_model
-from edgeq.api.planning import PlanOptions, device_of, fitted_plan
+from edgeq.compiler.planning import PlanOptions, device_of, fitted_plan
 from edgeq.device.stopwatch import Stopwatch
 from edgeq.errors import EdgeqError
 from edgeq.files import DEFAULT_TUNING, PathLike, refuse_overwriting, write_files

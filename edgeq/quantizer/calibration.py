@@ -9,7 +9,7 @@ from edgeq.errors import EdgeqError
 from edgeq.quantizer.choice import Pins, with_precisions
 from edgeq.quantizer.grids import Grid, Range, Scheme
 from edgeq.quantizer.net import Net
-from edgeq.quantizer.ops import Layer, Op, Quantize
+from edgeq.quantizer.ops import FakeQuant, Linear, Op
 from edgeq.quantizer.placement import with_quantizers
 from edgeq.quantizer.precision import Precision
 from edgeq.quantizer.ranges import RangeRule
@@ -47,13 +47,13 @@ def calibrate(
         ranges = net.bounds(STATIC_BOUND) | ranges
     ops = []
     for op in net.ops:
-        if isinstance(op, Quantize) and op.is_input and recipe.input_grid:
+        if isinstance(op, FakeQuant) and op.is_input and recipe.input_grid:
             op = replace(op, scheme=recipe.input_grid.scheme, grid=recipe.input_grid)
-        elif isinstance(op, Quantize) and op.inputs[0] in ranges:
+        elif isinstance(op, FakeQuant) and op.inputs[0] in ranges:
             op = replace(op, grid=op.scheme.grid(*ranges[op.inputs[0]]))
         ops.append(op)
     if samples is None:
-        return net.with_ops(rounded(op) if isinstance(op, Layer) else op for op in ops)
+        return net.with_ops(rounded(op) if isinstance(op, Linear) else op for op in ops)
     return _fitted(net.with_ops(ops), recipe.rule, samples, progress)
 
 
@@ -63,16 +63,16 @@ def _fitted(net: Net, rule: RangeRule, samples: Spool, progress: Progress) -> Ne
     for number, op in enumerate(net.ops):
         progress("Calibrating", number, len(net.ops))
         exact_inputs, inputs = ([side[name] for name in op.inputs] for side in (exact, actual))
-        target = exact_inputs[0] if isinstance(op, Quantize) else _applied(op, exact_inputs)
-        if isinstance(op, Quantize):
+        target = exact_inputs[0] if isinstance(op, FakeQuant) else _applied(op, exact_inputs)
+        if isinstance(op, FakeQuant):
             op = replace(op, grid=op.grid or rule.grid(inputs[0], op.scheme))
-        if isinstance(op, Layer) and not op.precision.is_float:
+        if isinstance(op, Linear) and not op.precision.is_float:
             follows_narrow |= op.precision.is_narrow
             op = compensated(op, inputs[0], target) if follows_narrow else rounded(op)
             op, output = _rescaled(op, _applied(op, inputs), target)
         else:
-            op = rounded(op) if isinstance(op, Layer) else op
-            is_unchanged = inputs == exact_inputs and not isinstance(op, Quantize)
+            op = rounded(op) if isinstance(op, Linear) else op
+            is_unchanged = inputs == exact_inputs and not isinstance(op, FakeQuant)
             output = target if is_unchanged else _applied(op, inputs)
         ops.append(op)
         exact[op.output], actual[op.output] = target, output
@@ -93,7 +93,7 @@ def _applied(op: Op, inputs: list[Spool]) -> Spool:
     return output
 
 
-def _rescaled(layer: Layer, outputs: Spool, targets: Spool) -> tuple[Layer, Spool]:
+def _rescaled(layer: Linear, outputs: Spool, targets: Spool) -> tuple[Linear, Spool]:
     assert layer.scale is not None
     gain, offset = matched(layer, outputs, targets)
     integers = np.rint(layer.weights / layer.scale.reshape(layer.groups, -1, 1))

@@ -10,7 +10,7 @@ from edgeq.csource import FORMAT
 from edgeq.errors import EdgeqError
 from edgeq.lower.requantize import INT32_MAX
 from edgeq.quantizer.net import Net
-from edgeq.quantizer.ops import Layer
+from edgeq.quantizer.ops import Linear
 from edgeq.quantizer.precision import FP16, FP32, INT8, Precision, parse_precision
 
 Overrides = Mapping[str, str] | Mapping[int, str] | Mapping[str | int, str]
@@ -38,7 +38,7 @@ def feeders(net: Net) -> dict[str, set[str]]:
     found = {}
     for op in net.ops:
         behind[op.output] = set().union(*(behind[name] for name in op.inputs))
-        if isinstance(op, Layer):
+        if isinstance(op, Linear):
             found[op.name], behind[op.output] = behind[op.output], {op.name}
     return found
 
@@ -46,7 +46,7 @@ def feeders(net: Net) -> dict[str, set[str]]:
 def with_precisions(net: Net, mode: Precision, pins: Pins) -> Net:
     fed_by = feeders(net)
     inner = set().union(*fed_by.values())
-    layers: dict[str, Layer] = {}
+    layers: dict[str, Linear] = {}
     for layer in net.layers:
         precision, reason = pins.get(layer.name) or _by_place(
             layer, mode, [layers[name] for name in fed_by[layer.name]], layer.name not in inner
@@ -54,11 +54,11 @@ def with_precisions(net: Net, mode: Precision, pins: Pins) -> Net:
         while problem := _without_kernel(layer, precision):
             precision, reason = problem
         layers[layer.name] = replace(layer, precision=precision, reason=reason)
-    return net.with_ops(layers[op.name] if isinstance(op, Layer) else op for op in net.ops)
+    return net.with_ops(layers[op.name] if isinstance(op, Linear) else op for op in net.ops)
 
 
 def _by_place(
-    layer: Layer, mode: Precision, before: list[Layer], is_last: bool
+    layer: Linear, mode: Precision, before: list[Linear], is_last: bool
 ) -> tuple[Precision, str | None]:
     if not mode.is_narrow:
         return mode, None
@@ -73,7 +73,7 @@ def _by_place(
     return mode, None
 
 
-def _is_packed_depthwise(layer: Layer, precision: Precision) -> bool:
+def _is_packed_depthwise(layer: Linear, precision: Precision) -> bool:
     """Whether the one kernel for narrow groups takes it. See edgeq/plan/kernels/depthwise.py."""
     assert layer.sweep is not None
     taps = layer.sweep.window.height * layer.sweep.window.width
@@ -81,7 +81,7 @@ def _is_packed_depthwise(layer: Layer, precision: Precision) -> bool:
     return is_depthwise and precision == Precision(1, 2) and taps <= FORMAT["MAX_PACKED_TAPS"]
 
 
-def _without_kernel(layer: Layer, precision: Precision) -> tuple[Precision, str] | None:
+def _without_kernel(layer: Linear, precision: Precision) -> tuple[Precision, str] | None:
     if precision == FP16 and np.abs(layer.weights).max() > np.finfo(np.float16).max:
         return FP32, "its weights are beyond the range of float16"
     largest_product = ((1 << precision.weight_bits) - 1) * ((1 << precision.input_bits) - 1)

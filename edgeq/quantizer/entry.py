@@ -6,17 +6,17 @@ from edgeq.lower.chain import Chain
 from edgeq.preprocessing import Preprocessing
 from edgeq.quantizer.grids import Grid, Scheme
 from edgeq.quantizer.net import Net
-from edgeq.quantizer.ops import Steps
+from edgeq.quantizer.ops import Elementwise
 
 _VIEWS = ("Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Identity", "Cast", "Dropout")
 
 
-def _own_scaling(net: Net) -> list[Steps]:
+def _own_scaling(net: Net) -> list[Elementwise]:
     """What the model applies to its input before it branches or reaches a layer."""
     readers, steps, tensor = net.reader_counts(), [], net.input
     for op in net.ops:
         if op.inputs == (tensor,) and readers[tensor] == 1:
-            if isinstance(op, Steps):
+            if isinstance(op, Elementwise):
                 steps.append(op)
             elif op.node.op not in _VIEWS:
                 break

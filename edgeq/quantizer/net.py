@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from edgeq.frontend.graph import Graph, Node
 from edgeq.quantizer.grids import TINY, Floats, Range
-from edgeq.quantizer.ops import Layer, Move, Op, Reduce, Steps, Sum
+from edgeq.quantizer.ops import Elementwise, Linear, Op, Rearrange, Reduce, Sum
 
 _BATCH_ELEMENTS = 2**21
 _LARGEST_BATCH = 128
@@ -33,8 +33,8 @@ class Net:
         return self.source.input
 
     @property
-    def layers(self) -> list[Layer]:
-        return [op for op in self.ops if isinstance(op, Layer)]
+    def layers(self) -> list[Linear]:
+        return [op for op in self.ops if isinstance(op, Linear)]
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -71,14 +71,14 @@ class Net:
         found = {self.input: input_range or (-unknown, unknown)}
         for op in self.ops:
             ends = np.array([found[name] for name in op.inputs]).ravel()
-            if isinstance(op, Layer | Sum) or (isinstance(op, Reduce) and op.kind == "sum"):
+            if isinstance(op, Linear | Sum) or (isinstance(op, Reduce) and op.kind == "sum"):
                 ends = np.array([-unknown, unknown])
-            elif isinstance(op, Steps):
+            elif isinstance(op, Elementwise):
                 with np.errstate(invalid="ignore"):  # infinity times zero
                     ends = np.nan_to_num(
                         op.chain(ends.reshape(2, *[1] * len(op.shape))), False, 0, np.inf, -np.inf
                     )
-            elif isinstance(op, Move) and op.fill is not None:
+            elif isinstance(op, Rearrange) and op.fill is not None:
                 ends = np.append(ends, op.fill)
             found[op.output] = float(ends.min()), float(ends.max())
         return found

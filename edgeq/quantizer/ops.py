@@ -67,7 +67,7 @@ class Op:
 
 
 @dataclass(frozen=True, eq=False)
-class Layer(Op):
+class Linear(Op):
     """A convolution, or without a sweep a dense layer over the last axis."""
 
     weights: Floats
@@ -111,7 +111,7 @@ class Layer(Op):
 
 
 @dataclass(frozen=True, eq=False)
-class Steps(Op):
+class Elementwise(Op):
     """Element-wise, with constants that broadcast."""
 
     chain: Chain
@@ -130,7 +130,7 @@ class Sum(Op):
 
 
 @dataclass(frozen=True, eq=False)
-class Move(Op):
+class Rearrange(Op):
     index: Index | None
     """For each output, its place in the inputs laid end to end, or -1. None only reshapes."""
     fill: float | None
@@ -145,7 +145,7 @@ class Move(Op):
 
 
 @dataclass(frozen=True, eq=False)
-class Pool(Op):
+class Pooling(Op):
     sweep: Sweep
     factors: Floats | None
     """What each pixel's sum is multiplied by for an average. None takes the maximum."""
@@ -168,7 +168,7 @@ class Reduce(Op):
 
 
 @dataclass(frozen=True, eq=False)
-class Quantize(Op):
+class FakeQuant(Op):
     scheme: Scheme
     is_input: bool = False
     grid: Grid | None = None
@@ -179,13 +179,13 @@ class Quantize(Op):
 
 
 def is_average(op: Op) -> bool:
-    return (isinstance(op, Pool) and op.factors is not None) or (
+    return (isinstance(op, Pooling) and op.factors is not None) or (
         isinstance(op, Reduce) and op.kind != "amax"
     )
 
 
 def only_selects(op: Op) -> bool:
     """Whether each output is one of the inputs, or zero. A quantizer may then go either side."""
-    if isinstance(op, Move):
+    if isinstance(op, Rearrange):
         return not op.fill
-    return isinstance(op, Pool | Reduce) and not is_average(op)
+    return isinstance(op, Pooling | Reduce) and not is_average(op)

@@ -13,13 +13,13 @@ from edgeq.quantizer.entry import entry_tensor
 from edgeq.quantizer.grids import Scheme
 from edgeq.quantizer.net import Names, Net
 from edgeq.quantizer.ops import (
-    Layer,
-    Move,
+    Elementwise,
+    FakeQuant,
+    Linear,
     Op,
-    Pool,
-    Quantize,
+    Pooling,
+    Rearrange,
     Reduce,
-    Steps,
     Sum,
     is_average,
     only_selects,
@@ -54,7 +54,7 @@ class _Placer:
         self._needs = dict.fromkeys(net.outputs, FLOAT_BITS)
         """The input bits of the widest layer that a tensor reaches."""
         for op in reversed(net.ops):
-            bits = op.precision.input_bits if isinstance(op, Layer) else self._needs[op.output]
+            bits = op.precision.input_bits if isinstance(op, Linear) else self._needs[op.output]
             for name in op.inputs:
                 self._needs[name] = max(self._needs.get(name, 0), bits)
         self._to_share = {x.inputs[0] for x in net.layers if not x.precision.is_float}
@@ -89,10 +89,10 @@ class _Placer:
 
     def _operand(self, op: Op, name: str) -> str:
         form = self._forms[name]
-        if isinstance(op, Layer):
+        if isinstance(op, Linear):
             keeps_average = form.is_averaged and op.precision.weight_bits == 8
             return self._quantized(name, max(op.precision.input_bits, 8 * keeps_average))
-        is_mixing = isinstance(op, Move) and (len(op.inputs) > 1 or op.fill is not None)
+        is_mixing = isinstance(op, Rearrange) and (len(op.inputs) > 1 or op.fill is not None)
         is_mixing &= not (only_selects(op) and op.output in self._soon_codes)
         needs_integers = is_mixing or isinstance(op, Sum) or is_average(op)
         if needs_integers and form.is_curved and not form.is_float:
@@ -110,12 +110,12 @@ class _Placer:
             output = self._made[name, scheme] = self._names.new(f"{name}_quantized")
             node = Node(output, "Quant", (), (), {})
             self._shapes[output] = self._shapes[name]
-            self._ops.append(Quantize(node, (name,), output, self._shapes[name], scheme, is_input))
+            self._ops.append(FakeQuant(node, (name,), output, self._shapes[name], scheme, is_input))
             self._forms[output] = _Form(scheme.levels)
         return self._made[name, scheme]
 
     def _form_of(self, op: Op) -> _Form:
-        if isinstance(op, Layer):
+        if isinstance(op, Linear):
             return _Form(is_float=op.precision.is_float)
         forms = [self._forms[name] for name in op.inputs]
         if only_selects(op) and len(forms) == 1:
@@ -123,14 +123,14 @@ class _Placer:
         is_float = any(form.is_float for form in forms)
         if is_average(op):
             return _Form(forms[0].levels * self._summed(op), is_float, is_averaged=True)
-        is_curved = isinstance(op, Steps) and op.chain.is_curved
+        is_curved = isinstance(op, Elementwise) and op.chain.is_curved
         return _Form(is_float=is_float, is_curved=is_curved or any(x.is_curved for x in forms))
 
     def _summed(self, op: Op) -> float:
         """How many values an average adds up, if it divides all its sums alike."""
         if isinstance(op, Reduce):
             return math.prod(self._shapes[op.inputs[0]]) / math.prod(op.shape)
-        assert isinstance(op, Pool) and op.factors is not None
+        assert isinstance(op, Pooling) and op.factors is not None
         is_even = (op.factors == op.factors[0, 0]).all()
         return op.sweep.window.height * op.sweep.window.width if is_even else math.inf
 
@@ -144,7 +144,7 @@ def with_early_quantizers(net: Net) -> Net:
 
     def place(op: Op) -> None:
         source = made.get(op.inputs[0])
-        if not (isinstance(op, Quantize) and source and only_selects(source)) or (
+        if not (isinstance(op, FakeQuant) and source and only_selects(source)) or (
             readers[source.output] > 1
         ):
             made[op.output] = op

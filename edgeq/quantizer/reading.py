@@ -30,7 +30,7 @@ from edgeq.lower.values import (
 from edgeq.lower.windows import sliding_window
 from edgeq.quantizer.grids import Floats
 from edgeq.quantizer.net import Names, Net
-from edgeq.quantizer.ops import Layer, Move, Op, Pool, Reduce, Steps, Sum, Sweep
+from edgeq.quantizer.ops import Elementwise, Linear, Op, Pooling, Rearrange, Reduce, Sum, Sweep
 
 _KINDS = {
     operator: kind
@@ -129,7 +129,7 @@ class _Reader:
         node, fields = op.node, vars(op)
         if isinstance(result, FloatInput):
             steps = tuple((kind, _compact(x, op.shape)) for kind, x in result.chain.steps)
-            return Steps(**fields, chain=Chain(steps))
+            return Elementwise(**fields, chain=Chain(steps))
         if node.op in ("Conv", "Gemm", "MatMul"):
             return self._layer(op)
         if node.op in ("MaxPool", "AveragePool"):
@@ -138,7 +138,7 @@ class _Reader:
                 gain = result.chain.line(result.shape[2]).gain[0]
                 factors = np.outer(layer.row_factors * gain, layer.column_factors).astype("f4")
             sweep = self._sweep(op, node.attributes["kernel_shape"])
-            return Pool(**fields, sweep=sweep, factors=factors)
+            return Pooling(**fields, sweep=sweep, factors=factors)
         if _KINDS[node.op] == "Layers":
             count = len(self._shapes[op.inputs[0]]) + 1
             axes = self.state.argument(node, 1, "axes", range(2, count))
@@ -150,7 +150,7 @@ class _Reader:
         window, *size = sliding_window(op.node, kernel, map_shape(self._shapes[op.inputs[0]]))
         return Sweep(window, (size[0], size[1]))
 
-    def _layer(self, op: Op) -> Layer:
+    def _layer(self, op: Op) -> Linear:
         node, get = op.node, op.node.attributes.get
         weights, sweep = self.state.constant(node, 1), None
         if node.op == "Conv":
@@ -163,9 +163,9 @@ class _Reader:
             bias = bias + self.state.constant(node, 2).ravel() * get("beta", 1.0)
         weights = weights.reshape(get("group", 1), -1, weights[0].size).astype(np.float32)
         node = replace(node, name=self._layer_names.new(node.name))
-        return Layer(node, op.inputs, op.output, op.shape, weights, bias.astype(np.float32), sweep)
+        return Linear(node, op.inputs, op.output, op.shape, weights, bias.astype(np.float32), sweep)
 
-    def _move(self, op: Op, result: Activation) -> Move:
+    def _move(self, op: Op, result: Activation) -> Rearrange:
         known: dict[network.Tensor, Index] = {}
         start, fill = 0, None
         for name in op.inputs:
@@ -185,7 +185,7 @@ class _Reader:
 
         index = places(result.terms[0][0])[result.index]
         only_reshapes = len(op.inputs) == 1 and np.array_equal(index.ravel(), np.arange(start))
-        return Move(**vars(op), index=None if only_reshapes else index, fill=fill)
+        return Rearrange(**vars(op), index=None if only_reshapes else index, fill=fill)
 
 
 def _places(shape: tuple[int, ...]) -> Index:
@@ -213,15 +213,15 @@ def _with_folded_scaling(net: Net) -> Net:
     made: dict[str, Op] = {}
     for op in net.ops:
         layer = made.get(op.inputs[0])
-        if isinstance(op, Steps) and isinstance(layer, Layer) and readers[layer.output] == 1:
+        if isinstance(op, Elementwise) and isinstance(layer, Linear) and readers[layer.output] == 1:
             op = _folded(layer, op) or op
-            if isinstance(op, Layer):
+            if isinstance(op, Linear):
                 del made[layer.output]
         made[op.output] = op
     return net.with_ops(made.values())
 
 
-def _folded(layer: Layer, steps: Steps) -> Layer | None:
+def _folded(layer: Linear, steps: Elementwise) -> Linear | None:
     channels, axis = len(layer.bias), 0 if layer.sweep else -1
     if any(k not in ("add", "mul", "div") or x.size > x.shape[axis] for k, x in steps.chain.steps):
         return None

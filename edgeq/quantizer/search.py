@@ -8,7 +8,7 @@ from edgeq.quantizer.calibration import Progress, Recipe, calibrate
 from edgeq.quantizer.choice import with_precisions
 from edgeq.quantizer.grids import Floats
 from edgeq.quantizer.net import Net, relative_errors
-from edgeq.quantizer.ops import Layer
+from edgeq.quantizer.ops import Linear
 from edgeq.quantizer.precision import FP16, FP32, INT8, Precision
 from edgeq.quantizer.spool import Spool
 
@@ -79,15 +79,15 @@ class _Search:
         return self._tried[key]
 
     def fewest(
-        self, widened: dict[str, Precision], layers: list[Layer], rung: Precision
+        self, widened: dict[str, Precision], layers: list[Linear], rung: Precision
     ) -> Net | None:
         """Widening all `layers` passes, and widening none does not. Those that do the most harm
         for each byte saved go first; then the largest of them get another try as they were."""
 
-        def extra_bytes(layer: Layer) -> float:
+        def extra_bytes(layer: Linear) -> float:
             return layer.weights.size * (rung.weight_bits - layer.precision.weight_bits) / 8
 
-        def with_wider(chosen: list[Layer]) -> Net | None:
+        def with_wider(chosen: list[Linear]) -> Net | None:
             return self.attempt(widened | {layer.name: rung for layer in chosen})
 
         harms = {}
@@ -102,7 +102,7 @@ class _Search:
             chosen = others if with_wider(others) else chosen
         return with_wider(chosen)
 
-    def _harm(self, layer: Layer) -> float:
+    def _harm(self, layer: Linear) -> float:
         """The squared error of the outputs when this layer alone is quantized."""
         recipe = replace(self._recipe, mode=FP32, pins={layer.name: (layer.precision, None)})
         net = calibrate(self._source, recipe, self._samples)

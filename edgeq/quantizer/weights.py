@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from edgeq.quantizer.grids import TINY, Floats
-from edgeq.quantizer.ops import Layer
+from edgeq.quantizer.ops import Linear
 from edgeq.quantizer.precision import FP16
 from edgeq.quantizer.spool import Spool
 
@@ -51,13 +51,13 @@ def _integers(scaled: Floats, bits: int) -> Floats:
     return np.clip(np.rint(scaled), -top_integer(bits), top_integer(bits))
 
 
-def with_integers(layer: Layer, integers: Floats, scale: Floats, bias: Floats) -> Layer:
+def with_integers(layer: Linear, integers: Floats, scale: Floats, bias: Floats) -> Linear:
     scale = np.maximum(scale.ravel(), TINY).astype(np.float32)
     weights = integers.reshape(layer.weights.shape) * scale.reshape(layer.groups, -1, 1)
     return replace(layer, weights=weights.astype("f4"), scale=scale, bias=bias.astype("f4"))
 
 
-def rounded(layer: Layer) -> Layer:
+def rounded(layer: Linear) -> Linear:
     """Each weight goes to its nearest value."""
     if layer.precision.is_float:
         dtype = np.float16 if layer.precision == FP16 else np.float32
@@ -69,7 +69,7 @@ def rounded(layer: Layer) -> Layer:
     )
 
 
-def compensated(layer: Layer, inputs: Spool, targets: Spool) -> Layer:
+def compensated(layer: Linear, inputs: Spool, targets: Spool) -> Linear:
     """Fits float weights from the quantized `inputs` to the float model's `targets`, and rounds
     them one input at a time, making up for each error with the inputs still to come (GPTQ)."""
     bits, count = layer.precision.weight_bits, math.ceil(layer.fan_in / _WIDEST_BLOCK)
@@ -94,7 +94,7 @@ def compensated(layer: Layer, inputs: Spool, targets: Spool) -> Layer:
 
 
 def _covariances(
-    layer: Layer, inputs: Spool, targets: Spool, block: slice
+    layer: Linear, inputs: Spool, targets: Spool, block: slice
 ) -> tuple[Floats, Floats, int]:
     """For each group, of a block of the inputs with itself and with the targets; and the rows."""
     random = np.random.default_rng(0)
@@ -146,7 +146,7 @@ def _reconsider(integers: Floats, scaled: Floats, covariance: Floats, bits: int)
         errors[..., column] -= change
 
 
-def matched(layer: Layer, outputs: Spool, targets: Spool) -> tuple[Floats, Floats]:
+def matched(layer: Linear, outputs: Spool, targets: Spool) -> tuple[Floats, Floats]:
     """The gain and the offset of each channel that bring `outputs` closest to `targets`. Only
     narrow weights get a gain."""
     sums, rows = np.zeros((4, len(layer.bias))), 0

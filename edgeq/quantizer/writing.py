@@ -10,7 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from edgeq.frontend.graph import Node
 from edgeq.quantizer.net import Names, Net
-from edgeq.quantizer.ops import Layer, Op, Quantize, Sweep
+from edgeq.quantizer.ops import FakeQuant, Linear, Op, Sweep
 from edgeq.quantizer.placement import with_early_quantizers
 
 _QONNX = "qonnx.custom_op.general"
@@ -36,9 +36,9 @@ class _Writer:
     def model(self, metadata: Mapping[str, str]) -> onnx.ModelProto:
         net = self._net
         for op in net.ops:
-            if isinstance(op, Layer):
+            if isinstance(op, Linear):
                 self._layer(op)
-            elif isinstance(op, Quantize):
+            elif isinstance(op, FakeQuant):
                 self._quantizer(op)
             else:
                 self._copy(op)
@@ -119,7 +119,7 @@ class _Writer:
         name, outputs = self._node_names.new(node.name), list(map(self._tensor, node.outputs))
         self._add(name, node.op, self._operands(node, dynamic), outputs, **node.attributes)
 
-    def _quantizer(self, op: Quantize) -> None:
+    def _quantizer(self, op: FakeQuant) -> None:
         assert op.grid is not None
         grid, source = op.grid, self._tensor(op.inputs[0])
         if grid.shift:
@@ -135,7 +135,7 @@ class _Writer:
             **_quant_attributes(grid.scheme.is_signed, is_narrow=False),
         )
 
-    def _weights(self, layer: Layer) -> Operand:
+    def _weights(self, layer: Linear) -> Operand:
         """In ONNX's layout, behind their quantizer if they have one."""
         weights, axes = layer.weights.reshape(len(layer.bias), -1), len(layer.shape) - 1
         if layer.sweep:
@@ -153,7 +153,7 @@ class _Writer:
         attributes = _quant_attributes(is_signed=True, is_narrow=True)
         return self._inner(hint, "Quant", operands, weights.shape, **attributes)
 
-    def _geometry(self, layer: Layer, sweep: Sweep) -> dict[str, Any]:
+    def _geometry(self, layer: Linear, sweep: Sweep) -> dict[str, Any]:
         """The source's, so that the model still suits other input sizes."""
         window, axes = sweep.window, len(layer.shape) - 1
         attributes = layer.node.attributes | {"kernel_shape": (window.height, window.width)[-axes:]}
@@ -163,7 +163,7 @@ class _Writer:
             attributes["pads"] = np.transpose(pads).ravel().tolist()
         return attributes
 
-    def _layer(self, layer: Layer) -> None:
+    def _layer(self, layer: Linear) -> None:
         inputs = [self._tensor(layer.inputs[0]), self._weights(layer)]
         if layer.sweep:
             attributes = self._geometry(layer, layer.sweep)

@@ -12,14 +12,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+from edgeq.csource import PROTOCOL, RUNTIME_DIR, runtime_sources
+from testkit.boards import small_case
+from testkit.networks import random_case
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-sys.path.insert(0, str(ROOT / "tests"))
-
-from edgeq.csource import PROTOCOL, RUNTIME_DIR, runtime_sources  # noqa: E402
-from support.boards import small_case  # noqa: E402
-from support.networks import random_case  # noqa: E402
-
 FORMATS = ROOT / "tests/formats"
 SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
@@ -27,7 +25,7 @@ SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 def compile_harness(target, folder, command):
     """`command` is the compiler and whatever gives the program its main()."""
     (folder / "slot.inc").write_text(",".join(map(str, small_case(0).image.data)))
-    includes = [f"-I{x}" for x in (RUNTIME_DIR, RUNTIME_DIR / "agent", ROOT / "tests/c", folder)]
+    includes = [f"-I{x}" for x in (RUNTIME_DIR, RUNTIME_DIR / "agent", ROOT / "testkit/c", folder)]
     sources = [*runtime_sources(), RUNTIME_DIR / "agent/eq_agent.c", HERE / f"{target}.c"]
     program = folder / target
     subprocess.run(

@@ -1,1 +1,0 @@
-"""`edgeq quantize` and `Calibrator`: they feed the quantizer with data, and judge its work."""

@@ -1,0 +1,1 @@
+"""The compiled model: its profiles, its plans and their tuning."""

@@ -1,0 +1,109 @@
+"""From a model's Networks to its image, under the options that the user chose."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypedDict
+
+from edgeq.compiler.profiles import Profile
+from edgeq.errors import EdgeqError
+from edgeq.files import PathLike
+from edgeq.hardware.board import Board
+from edgeq.hardware.fpga_board import FpgaBoard
+from edgeq.network import Network
+from edgeq.plan.image import Image, write_plans
+from edgeq.plan.kernels import DEFAULT_CORE
+from edgeq.plan.planner import Plan, io_buffer_bytes, plan
+from edgeq.plan.preferences import sharing_weights
+from edgeq.plan.shapes import Coverage, plan_at
+from edgeq.plan.tuning import Device, entries_for, tuned
+from edgeq.report.summary import fit
+
+
+class PlanOptions(TypedDict, total=False):
+    """The keyword arguments that say how a model is planned."""
+
+    ram: int | None
+    """The most bytes that the arena may take."""
+    tuning: PathLike | None
+    """A file from `tune`."""
+    shapes: Sequence[Sequence[int]] | None
+    """Of one sample, in place of the model's own; for implicit-batch, with a batch size first."""
+    profile: str | None
+    """For several shapes: optimal (the default), range, range+optimal or implicit-batch."""
+
+
+@dataclass(frozen=True)
+class Planning:
+    ram: int | None = None
+    tuning: Path | None = None
+    profile: Profile | None = None
+
+
+def refuse_for_engine(planning: Planning | None, board: FpgaBoard) -> None:
+    """The options that only the C runtime has."""
+    planning = planning or Planning()
+    has_shapes = planning.profile is not None and not planning.profile.is_plain
+    causes = {
+        "--ram has no use, as the engine's memories have one size": planning.ram is not None,
+        "--tuning has no use, as the engine has no kernels to choose": planning.tuning is not None,
+        "a second --shape or a --profile has no use, as the engine runs one shape": has_shapes,
+    }
+    for cause, applies in causes.items():
+        if applies:
+            raise EdgeqError(f"{board.name} has an FPGA, where {cause}. Leave it out.")
+
+
+def device_of(board: Board) -> Device:
+    return Device(board.chips[0], board.family.cpu, board.clock_mhz)
+
+
+def plan_for(
+    network: Network, target: Board | str | None, planning: Planning | None = None
+) -> tuple[Plan, Image]:
+    """The plan that runs `network`, and the image with the plans for all shapes.
+
+    `target` is a board or the name of a core. Without one, as on the host, no tuning applies.
+    """
+    planning = planning or Planning()
+    shapes = planning.profile.plans if planning.profile else [(network, Coverage.exact(network))]
+    limits = [] if planning.ram is None else [planning.ram]
+    if isinstance(target, Board):
+        limits.append(target.work_room - max(io_buffer_bytes(x) for x, _ in shapes))
+    limit = min(limits, default=None)
+    core = target.family.cpu if isinstance(target, Board) else target or DEFAULT_CORE
+
+    entries = None
+    if planning.tuning and target:
+        device = device_of(target) if isinstance(target, Board) else target
+        entries = entries_for(planning.tuning, device)
+    plans: list[tuple[Plan, Coverage]] = []
+    for shaped, coverage in shapes:
+        result = plan(shaped, limit, core)
+        if entries is not None:
+            result = tuned(result, entries, core, limit)
+        if plans:
+            stored = {step.weights for earlier, _ in plans for step in earlier.steps}
+            result = sharing_weights(result, stored, core, limit)
+        _check_ram(result, planning.ram)
+        plans.append((result, coverage))
+    selected = next(result for result, coverage in plans if coverage.takes(network))
+    return plan_at(selected, network), write_plans(plans)
+
+
+def _check_ram(result: Plan, ram: int | None) -> None:
+    if ram is not None and result.arena_bytes > ram:
+        peak = max(result.steps, key=lambda step: step.live_bytes).operation.layer.name
+        raise EdgeqError(
+            f"The model needs an arena of at least {result.arena_bytes:,} bytes, and --ram is "
+            f"{ram:,}. Allow that much, or use a smaller map or fewer channels at {peak!r}."
+        )
+
+
+def fitted_plan(
+    network: Network, board: Board, planning: Planning | None = None
+) -> tuple[Plan, Image]:
+    result, image = plan_for(network, board, planning)
+    if problems := fit(result, image, board).problems:
+        raise EdgeqError(" ".join([f"The model does not fit {board.name}.", *problems]))
+    return result, image

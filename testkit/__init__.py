@@ -1,0 +1,1 @@
+"""Seeded models, compilers and emulated boards that the tests and the tools share."""

@@ -1,0 +1,77 @@
+"""Emulated boards for tests that put many images behind one compiled firmware."""
+
+import functools
+import time
+import zlib
+
+from edgeq.csource import FORMAT
+from edgeq.device.agent import BoardRuntime
+from edgeq.device.emulator.virtual_board import VirtualBoard
+from edgeq.device.flashing.routes import Firmware, Flasher
+from edgeq.device.ports import open_port
+from edgeq.firmware.flash_files import ERASED, flash_segments
+from edgeq.firmware.link import link_firmware
+from edgeq.hardware.board import load_board
+from edgeq.plan.image import Image
+from edgeq.plan.planner import plan
+from edgeq.targets.build_folder import flash_files
+from testkit.networks import Case, Maker
+
+
+@functools.cache
+def firmware_code(name, has_floats=False):
+    """Built around a header that asks for the float kernels, or for none."""
+    board, kernels = load_board(name), FORMAT["FLOAT_KERNELS"] * has_floats
+    return flash_segments(link_firmware(board, Image(bytes(24) + kernels.to_bytes(4, "little"))))[
+        board.family.flash_start
+    ]
+
+
+@functools.lru_cache(4)
+def firmware_for(image, name="stm32"):
+    board, code = (
+        load_board(name),
+        firmware_code(name, bool(image.header["kernels"] & FORMAT["FLOAT_KERNELS"])),
+    )
+    flash = code.ljust(board.family.code_bytes, ERASED) + image.data
+    return Firmware(
+        flash, zlib.crc32(code), image, flash_files(board, flash)[board.family.drive_file]
+    )
+
+
+def emulated_runtime(image, name="stm32", timed=False):
+    board = load_board(name)
+    port = open_port("emu", board, lambda: firmware_for(image, name).flash, timed)
+    return BoardRuntime(port, board, image)
+
+
+def small_case(seed, inputs=96):
+    """A model of a few hundred bytes, which runs in no time."""
+    maker = Maker(seed, (1, 1, inputs), high=3)
+    maker.conv(bits=8, dense=True)
+    return Case(plan(maker.network()), maker.samples)
+
+
+def running_board(name, case):
+    virtual = VirtualBoard(load_board(name), firmware_for(case.image, name).flash)
+    virtual.reset()
+    return virtual
+
+
+def flasher_for(name, case, connection):
+    return Flasher(load_board(name), firmware_for(case.image, name), connection, lambda *_: None)
+
+
+class Clock:
+    """Stands in for the time module's clock, so that time-outs pass at once. It also ends a test
+    whose code would wait for ever."""
+
+    def __init__(self, monkeypatch):
+        self.now = 0.0
+        self.limit = 300.0
+        monkeypatch.setattr(time, "monotonic", lambda: self.now)
+        monkeypatch.setattr(time, "sleep", self.sleep)
+
+    def sleep(self, seconds):
+        self.now += seconds
+        assert self.now < self.limit, "this would hang"

@@ -1,0 +1,332 @@
+"""Random integer Networks with awkward shapes and values, and plans that use every variant."""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from hypothesis import strategies as st
+
+from edgeq import reference
+from edgeq.api.compare import first_mismatch
+from edgeq.network import (
+    Affine,
+    Conv,
+    FloatConv,
+    FloatMap,
+    Gather,
+    Lookup,
+    Mean,
+    Network,
+    Pool,
+    Rounding,
+    SumPool,
+    Tensor,
+    Threshold,
+    Window,
+    sums_tensor,
+)
+from edgeq.plan.fusion import fuse
+from edgeq.plan.image import write_image
+from edgeq.plan.kernels import DEFAULT_CORE, variants_of
+from edgeq.plan.planner import assemble
+from edgeq.targets.sessions import Session
+
+WIDTHS = [1, 2, 3, 4, 5, 7, 8, 9, 12, 13, 15, 16, 17, 28, 31, 32, 33, 47, 65, 255, 256, 257, 300]
+CHANNELS = [1, 2, 3, 7, 8, 9, 16, 24, 31, 32, 33, 65, 86, 96, 129]
+STEPS = ["add", "mul", "div", "max", "min", "leaky", "sigmoid", "tanh"]
+
+
+class Maker:
+    """Grows a network, tracking one sample so that thresholds fall among the real sums."""
+
+    def __init__(self, seed, shape=None, high=None):
+        self.random = random = np.random.default_rng(seed)
+        if shape is None:
+            width = self.pick(WIDTHS)
+            shape = (
+                self.pick([1, 1, 2, 3, 5, 8]),
+                width,
+                self.pick(CHANNELS[: 9 if width > 64 else 15]),
+            )
+        high = high or self.pick([3, 3, 3, 3, 3, 3, 2, 1, 15, 255, 255, 65535])
+        self.input = self.last = Tensor(shape, 0, high, is_codes=high <= 255)
+        self.low = self.pick([0, -((high + 1) // 2)])
+        self.layers, self.extra_outputs = [], []
+        noise = random.integers(0, high + 1, (2, *shape))
+        self.samples = np.array([*noise, np.full(shape, high), np.zeros(shape, int)]) + self.low
+
+    def pick(self, choices):
+        return choices[self.random.integers(len(choices))]
+
+    def network(self):
+        return Network(
+            self.input,
+            self.low,
+            tuple(self.layers),
+            (*self.extra_outputs, self.last),
+            "input",
+            ("output",) * (1 + len(self.extra_outputs)),
+        )
+
+    def add(self, kind, inputs, output, *fields):
+        self.layers.append(kind(f"layer{len(self.layers)}", inputs, output, *fields))
+        self.last = output
+
+    def values(self, tensor):
+        return reference.trace(self.network(), self.samples[0])[tensor].astype(
+            float if tensor.is_float else np.int64
+        )
+
+    def side(self, size, kernels, most_padding):
+        kernel, stride = self.pick(kernels), self.pick([1, 1, 1, 2, 2, 3, 5, 17])
+        before, after = self.random.integers(0, most_padding(kernel) + 1, 2).tolist()
+        kernel = min(kernel, size + before + after)
+        before, after = min(before, most_padding(kernel)), min(after, most_padding(kernel))
+        return kernel, stride, before, max((size + before + after - kernel) // stride, 0) + 1
+
+    def weights(self, shape, bits):
+        if bits > 1:
+            return self.random.integers(-(2 ** (bits - 1)), 2 ** (bits - 1), shape).astype(np.int16)
+        share_of_ones = self.pick([0.5, 0.5, 0.9, 1.0, 0.0])
+        return np.where(self.random.random(shape) < share_of_ones, 1, -1).astype(np.int16)
+
+    def window(self, dense=False):
+        """A convolution's window, its output's size, and its weights' shape."""
+        height, width, channels = self.last.shape
+        outputs = self.pick(CHANNELS[:11] + [16, 32] + [48, 144, 150] * (height * width < 99))
+        if dense:
+            return Window(height, width), (1, 1), (outputs, height, width, channels)
+        dy, dx = self.pick([(1, 1)] * 4 + [(2, 2), (1, 3), (3, 1)])
+        rows, sy, top, out_rows = self.side(height, [1, 2, 3, 3, 5], lambda k: k)
+        columns, sx, left, out_columns = self.side(
+            width, [1, 2, 3, 3, 3, 5, 7, 13, 19], lambda k: k
+        )
+        kh, kw = -(-rows // dy), -(-columns // dx)
+        groups = self.pick(
+            [1] * 5 + [channels, channels, *(n for n in (2, 3) if channels % n == 0)]
+        )
+        outputs = outputs if groups == 1 else groups * self.pick([1, 1, 2])
+        return (
+            Window(kh, kw, sy, sx, top, left, dy, dx),
+            (out_rows, out_columns),
+            (outputs, kh, kw, channels // groups),
+        )
+
+    def conv(self, bits=None, dense=False):
+        source, (window, size, shape) = self.last, self.window(dense)
+        weights = self.weights(shape, bits or self.pick([1, 1, 1, 1, 2, 2, 4, 8, 9]))
+        weights[::2] *= self.pick([1, -1]) if bits is None else 1
+        output = sums_tensor(*size, weights, source.high)
+        self.add(Conv, (source,), output, weights, window, self.pick([0, 0, 1, source.high]))
+
+    def float_conv(self):
+        window, size, shape = self.window(dense=self.pick([False, False, True]))
+        weights = (
+            self.random.normal(size=shape) * self.pick([1, 1e-5]) / np.sqrt(np.prod(shape[1:]))
+        )
+        weights = weights.astype(self.pick([np.float16, np.float32])).astype(np.float32)
+        self.add(FloatConv, (self.last,), Tensor.floats((*size, shape[0])), weights, window)
+
+    def float_map(self):
+        source = self.last
+        kinds = tuple(self.random.choice(STEPS, self.random.integers(4)).tolist())
+        gains = self.random.normal(size=(source.channels, 1)) / (abs(self.values(source)).max() + 1)
+        operands = self.random.normal(size=(source.channels, len(kinds))).astype(np.float32)
+        operands[0, [kind in ("sigmoid", "tanh") for kind in kinds]] = 0
+        output = self.pick(
+            [Tensor.floats(source.shape)] * 3 + [Tensor(source.shape, -(2**30), 2**30)]
+        )
+        self.add(FloatMap, (source,), output, (gains * 8).astype(np.float32), kinds, operands)
+
+    def gather(self, *others):
+        inputs = (
+            self.last,
+            *(t for t in others if (t.bits, t.is_float) == (self.last.bits, self.last.is_float)),
+        )
+        index = np.arange(self.last.size).reshape(self.last.shape)
+        if self.pick([True, False]):
+            index = np.pad(index[::-1].repeat(2, axis=1)[:, :300], 1, constant_values=-1)
+        else:
+            index = self.random.integers(-1, sum(t.size for t in inputs), index.shape)
+        low, high = min(t.low for t in inputs), max(t.high for t in inputs)
+        output = replace(self.last, shape=index.shape, low=low, high=high)
+        fill = self.random.integers(low, high + 1, output.channels).astype(output.dtype)
+        self.add(Gather, inputs, output, index, fill)
+
+    def sum_pool(self):
+        source = self.last
+        kh, sy, top, rows = self.side(source.shape[0], [1, 2, 3], lambda k: k - 1)
+        kw, sx, left, columns = self.side(source.shape[1], [1, 2, 5], lambda k: k - 1)
+        most = self.pick([1, 3])
+        factors = [self.random.integers(1, most + 1, size) for size in (rows, columns)]
+        limit, zero = 9 * kh * kw * (source.high + 1), int(not source.is_float)
+        output = Tensor((rows, columns, source.channels), -limit, limit, is_float=source.is_float)
+        self.add(SumPool, (source,), output, Window(kh, kw, sy, sx, top, left), zero, *factors)
+
+    def mean(self):
+        source = self.last
+        shift = 30 - (source.high - source.low).bit_length()
+        self.add(Mean, (source,), Tensor((1, 1, source.channels), 0, 2**30), shift)
+
+    def lookup(self):
+        source, high = self.last, self.pick([3, 255])
+        tables = self.random.integers(0, high + 1, (source.channels, 256), np.uint8)
+        self.add(Lookup, (source,), Tensor(source.shape, 0, high, is_codes=True), tables)
+
+    def threshold(self, negate=False, levels=None):
+        source, levels = self.last, levels or self.pick([3, 3, 3, 3, 3, 2, 1, 7, 15, 255])
+        flags = self.random.random(source.channels) < (0.5 if negate else 0)
+        seen = np.where(flags, -1, 1) * self.values(source).reshape(-1, source.channels)
+        picks = self.random.integers(len(seen), size=(levels, source.channels))
+        found = np.take_along_axis(seen, picks, axis=0) + self.random.integers(0, 2, picks.shape)
+        extremes = self.random.choice([-(2**31), 2**31 - 1], picks.shape)
+        found = np.sort(np.where(self.random.random(picks.shape) < 0.1, extremes, found), axis=0)
+        self.add(Threshold, (source,), Tensor(source.shape, 0, levels, True), found.T.copy(), flags)
+
+    def affine(self, *others):
+        inputs, channels = (self.last, *others), self.last.channels
+        high = self.pick([3, 255, 2**20])
+        peak = max(int(np.abs(self.values(tensor)).max()) for tensor in inputs) + 1
+        shift = self.random.integers(0, 33, channels)
+        gains = self.random.normal(size=(channels, len(inputs))) * high / peak
+        if self.pick([True, False]):  # quarters, so that ties are common
+            gains = np.rint(gains * 4) / 4
+        multipliers = np.clip(np.ldexp(gains, shift[:, None]), -(2**31), 2**31 - 1).astype(np.int64)
+        bias = self.random.integers(-8, 9, channels) << shift >> 2
+        offset, guard = high // 2, self.random.integers(0, 32, channels) % (shift + 1) // 2
+        low, top = np.full(channels, -offset), np.full(channels, high - offset)
+        low[0] = 0
+        output = Tensor(self.last.shape, 0, high, is_codes=high <= 255)
+        rounding = self.pick(list(Rounding))
+        shifts = tuple(self.pick([0, 0, 3]) * bool(others and t.is_codes) for t in inputs)
+        self.add(
+            Affine,
+            inputs,
+            output,
+            multipliers,
+            bias,
+            shift,
+            guard,
+            low,
+            top,
+            rounding,
+            offset,
+            shifts,
+        )
+
+    def pool(self):
+        source = self.last
+        kh, sy, top, rows = self.side(source.shape[0], [1, 2, 2, 3], lambda k: k - 1)
+        kw, sx, left, columns = self.side(source.shape[1], [1, 2, 2, 3, 18], lambda k: k - 1)
+        output = replace(source, shape=(rows, columns, source.channels))
+        minimum = self.random.random(source.channels) < 0.3
+        self.add(Pool, (source,), output, Window(kh, kw, sy, sx, top, left), minimum)
+
+    def tiling_pool(self):
+        """One that can be fused."""
+        source = self.last
+        height, width, channels = source.shape
+        kh, kw = (min(self.pick([1, 2, 2, 3]), size) for size in (height, width))
+        output = replace(source, shape=(height // kh, width // kw, channels))
+        self.add(Pool, (source,), output, Window(kh, kw, kh, kw), np.zeros(channels, bool), True)
+
+    def block(self, bits=None):
+        """A convolution with 2-bit codes, and often a pool: what the fast paths are for."""
+        self.conv(bits)
+        self.threshold(levels=self.pick([3, 3, 2]))
+        if self.pick([True, False]):
+            self.tiling_pool()
+
+    def grow(self):
+        twins = [layer.output for layer in self.layers if layer.output.shape == self.last.shape]
+        if self.last.is_float:
+            choices = [self.float_conv, self.float_conv, self.float_map, self.sum_pool, self.gather]
+        elif not self.last.is_codes:
+            choices = [self.threshold] * 7 + [
+                self.affine,
+                self.float_map,
+                lambda: self.threshold(True),
+            ]
+        else:
+            choices = [self.conv, self.block] * 5 + [
+                self.pool,
+                self.sum_pool,
+                self.float_map,
+                self.mean,
+            ]
+            choices += [self.lookup] * 2 * (self.last.bits == 8)
+            choices += [lambda: self.conv(dense=True)] * 2 + [lambda: self.gather(*twins[:3])]
+            choices += [lambda: self.affine(*[t for t in twins if not t.is_float][:3])]
+        if self.layers and self.pick(range(12)) == 0:
+            self.extra_outputs.append(self.last)
+        self.pick([*choices, self.pool])()
+
+
+@dataclass
+class Case:
+    plan: object
+    samples: np.ndarray
+
+    @property
+    def image(self):
+        return write_image(self.plan)
+
+    @property
+    def kernels(self):
+        return {step.variant.kernel for step in self.plan.steps}
+
+    def check(self, runtime):
+        """Every step's output, and then a whole run, must equal the reference's."""
+        session = Session(self.plan, runtime)
+        for sample in self.samples:
+            assert first_mismatch(session, sample) is None
+        expected = reference.run(self.plan.network, self.samples[0])
+        np.testing.assert_array_equal(session.run(self.samples[0]), expected)
+
+
+def random_case(seed, scratch_limit=2**20, core=DEFAULT_CORE):
+    """A network of one to five layers, each on a variant drawn from all that can run it."""
+    maker = Maker(seed)
+    for _ in range(maker.pick([1, 2, 2, 3, 4, 5])):
+        maker.grow()
+    network, choices = maker.network(), []
+    for operation in fuse(network):
+        variants = sorted(variants_of(operation, core), key=lambda variant: variant.scratch_bytes)
+        fitting = [v for v in variants if v.scratch_bytes <= scratch_limit] or variants[:1]
+        choices.append((operation, maker.pick(fitting)))
+    return Case(assemble(network, choices), maker.samples)
+
+
+def random_layer(seed, kernel, core):
+    """One layer on a variant of `kernel`, mostly W1A2, and often with thresholds and a pool."""
+    for attempt in itertools.count():
+        maker = Maker([seed, attempt], high=255 if seed % 7 == 0 and kernel != "conv_table" else 3)
+        window, size, shape = maker.window(dense=maker.pick(range(6)) == 0)
+        shape = (maker.pick(CHANNELS), *shape[1:3], maker.input.channels)
+        if math.prod(shape) * math.prod(size) > 10**7 or math.prod(shape[1:]) > 4000:
+            continue
+        weights = maker.weights(shape, maker.pick([1, 1, 1, 2, 9]))
+        output = sums_tensor(*size, weights, maker.input.high)
+        maker.add(Conv, (maker.input,), output, weights, window, maker.pick([0, 0, 1, 3]))
+        maker.pick([maker.threshold] * 6 + [maker.affine, lambda: None])()
+        if maker.last.bits == 2 and size[1] > 2 and maker.pick([True, False]):
+            rows = min(size[0], 2)
+            pooled = replace(maker.last, shape=(size[0] // rows, size[1] // 2, shape[0]))
+            maker.add(
+                Pool,
+                (maker.last,),
+                pooled,
+                Window(rows, 2, rows, 2),
+                np.zeros(shape[0], bool),
+                True,
+            )
+        network = maker.network()
+        choices = [(operation, variants_of(operation, core)) for operation in fuse(network)]
+        choices[1] = choices[1][0], [x for x in choices[1][1] if x.kernel == kernel]
+        if choices[1][1] and len(choices) == 3:
+            picked = [(operation, maker.pick(variants)) for operation, variants in choices]
+            return Case(assemble(network, picked), maker.samples[[0, 2]])
+
+
+seeds = st.integers(0, 2**32)

@@ -1,0 +1,89 @@
+"""edgeq.toml, and shell completion."""
+
+import json
+import os
+import sys
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from edgeq import EdgeqError
+from edgeq.cli.app import app
+from testkit.graphs import Builder
+from testkit.programs import call
+
+PROJECT = """
+model = "my net.onnx"
+board = "pico"
+port = "emu"
+data = "data.npz"
+folder = "out"
+std = [2, 4]
+shape = [[2, 9], "2x5"]
+
+[info]
+board = "stm32"
+json = true
+"""
+
+
+@pytest.fixture
+def edgeq_in(tmp_path, monkeypatch):
+    g = Builder(2, "length")
+    x = g.op("GlobalMaxPool", g.quant("x"))
+    g.save(tmp_path / "my net.onnx", g.op("Flatten", x))
+    np.savez(tmp_path / "data.npz", inputs=np.full((3, 2, 5), [[5], [6]]), labels=[0, 0, 1])
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(text, *arguments):
+        (tmp_path / "edgeq.toml").write_text(text, encoding="utf-8-sig")
+        return CliRunner().invoke(app, arguments, catch_exceptions=False)
+
+    return invoke
+
+
+def test_a_project_says_everything_once(edgeq_in, tmp_path):
+    assert "Using edgeq.toml" in edgeq_in(PROJECT, "build").stderr
+    assert json.loads(edgeq_in(PROJECT, "bench", "--json").stdout)["board"] == "pico"
+    for target in [], ["--on=reference"]:
+        assert json.loads(edgeq_in(PROJECT, "eval", "--json", *target).stdout)["correct"] == 2
+    assert "66.67%" in (tmp_path / "out/report.html").read_text()
+
+
+def test_verify_takes_the_data_options_only_for_data(edgeq_in):
+    for arguments, samples in ([], 4), (["--input", "data.npz"], 3):
+        result = json.loads(edgeq_in(PROJECT, "verify", "--json", *arguments).stdout)
+        assert (result["verified"], result["samples"]) == (True, samples)
+
+
+def test_a_section_comes_before_the_rest_and_the_command_line_before_both(edgeq_in):
+    info = json.loads(edgeq_in(PROJECT, "info").stdout)
+    assert (info["board"], info["input_shape"]) == ("stm32", [2, 9])
+    assert json.loads(edgeq_in(PROJECT, "info", "--board", "pico").stdout)["board"] == "pico"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("bord = 1", "unknown key 'bord'. Did you mean 'board'"),
+        ("[biuld]", "unknown key 'biuld'. Did you mean 'build'"),
+        ("[flash]\nram = 1", r"unknown key 'ram' in \[flash\]"),
+        ("output = 'x'", "in a command's section"),
+        ('model = "C:\\models"', "not valid TOML.*single quotes"),
+    ],
+)
+def test_mistakes_in_it(edgeq_in, text, message):
+    with pytest.raises(EdgeqError, match=message):
+        edgeq_in(text, "boards")
+    assert edgeq_in(text, "build", "--help").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("edgeq be", ["bench"]), ("edgeq build --board pi", ["pico"]), ("edgeq run --on h", ["host"])],
+)
+def test_completion(typed, offered):
+    words = {"COMP_WORDS": typed, "COMP_CWORD": str(typed.count(" "))}
+    environment = {**os.environ, "_EDGEQ_COMPLETE": "complete_bash", **words}
+    assert call(sys.executable, "-m", "edgeq", env=environment).stdout.split() == offered

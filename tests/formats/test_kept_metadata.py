@@ -1,0 +1,21 @@
+"""Models' metadata of each release, which every later release must still take."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+import edgeq
+
+KEPT = Path(__file__).parent
+RUNS = json.loads((KEPT / "image-1.json").read_text())
+
+
+def test_a_models_metadata():
+    model = edgeq.load(KEPT / "model-1.onnx", shapes=[(2, 40)])
+    raw = np.frombuffer(bytes.fromhex(RUNS[0]["input"]), np.uint8).reshape(1, 40, 2)
+    scores = (
+        np.frombuffer(bytes.fromhex(RUNS[0]["output"]), "<i4") * edgeq.info(model).outputs[0].scale
+    )
+    np.testing.assert_allclose(model.run(raw)[0], scores, rtol=1e-5)
+    assert model.classes == ("a", "b", "c")

@@ -1,0 +1,78 @@
+"""The engine's Verilog against the reference: the same integers, in the predicted cycles."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import edgeq
+from edgeq.api.compare import first_mismatch
+from edgeq.fpga.sources import shipped, system_files, verilog_names
+from edgeq.hardware.board import load_fpga_board
+from edgeq.hardware.fpga_board import fpga_board_names
+from testkit.engine_networks import check_engine, needs_verilator, random_engine_network, simulated
+from testkit.graphs import Builder
+from testkit.programs import check_call
+
+pytestmark = needs_verilator
+ICEBREAKER, ULX3S = load_fpga_board("icebreaker"), load_fpga_board("ulx3s-85f")
+
+
+def check_model(path, board):
+    model = edgeq.load(path)
+    samples = model._lowered.input.encode(model.random_inputs(1))
+    return check_engine(model._lowered.network, samples, board)
+
+
+@pytest.mark.parametrize("name", fpga_board_names())
+def test_the_verilog_is_free_of_warnings(name, tmp_path):
+    files = system_files(load_fpga_board(name), is_real=True) | shipped("streams")
+    for file, data in files.items():
+        (tmp_path / file).write_bytes(data)
+    lint = ["verilator", "--lint-only", "-Wall", "--default-language", "1364-2005"]
+    for top in ("eq_system", "eq_engine", "eq_input"):
+        check_call(*lint, "--top-module", top, *verilog_names(files), cwd=tmp_path)
+
+
+def test_random_networks():
+    for seed in range(60):
+        check_engine(*random_engine_network(seed, ICEBREAKER.engine), ICEBREAKER)
+
+
+def test_the_bundled_example():
+    check_model(None, ICEBREAKER)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["trained/TFC_1W2A", "bench/vgg28", "exported/vgg_w1a2_legacy", "exported/conv1d_w1a2_legacy"],
+)
+def test_other_peoples_models(corpus, name):
+    check_model(corpus / f"{name}.onnx", ICEBREAKER)
+
+
+def test_the_engine_with_32_lanes():
+    for seed in range(100, 112):
+        check_engine(*random_engine_network(seed, ULX3S.engine), ULX3S)
+
+
+def test_the_largest_model_fits_the_largest_board(corpus):
+    assert edgeq.info(corpus / "trained/CNV_1W2A.onnx", board=ULX3S.name).fits
+
+
+def test_an_average_whose_sums_pass_a_byte_is_one_stage(tmp_path):
+    graph = Builder(3, 12, 12)
+    codes = graph.quant(graph.batch_norm(graph.conv(graph.quant("x"), 3, 5), 5))
+    mean = graph.op("Flatten", graph.op("GlobalAveragePool", codes))
+    scores = graph.op("Mul", graph.dense(mean, 5, 4, bits=8), [0.3, 0.7, 1.1, 1.3])
+    assert len(check_model(graph.save(tmp_path / "m.onnx", scores), ICEBREAKER).steps) == 2
+
+
+def test_a_wrong_weight_is_noticed():
+    model = edgeq.load()
+    network, (sample,) = model._lowered.network, model._lowered.input.encode(model.random_inputs(1))
+    first, *rest = network.layers
+    weights = np.concatenate([-first.weights[:1], first.weights[1:]])
+    other = simulated(replace(network, layers=(replace(first, weights=weights), *rest)), ICEBREAKER)
+    mismatch = first_mismatch(replace(other, plan=replace(other.plan, network=network)), sample)
+    assert (mismatch.layer, mismatch.position[2]) == (first.name, 0)

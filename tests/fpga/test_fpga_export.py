@@ -1,0 +1,52 @@
+"""The exported Verilog and its test bench, in Icarus, which also shows any unknown bit."""
+
+import pytest
+
+import edgeq
+from edgeq.fpga.export import verilog_files
+from edgeq.fpga.sources import verilog_names
+from edgeq.hardware.board import load_fpga_board
+from testkit.engine_networks import EngineMaker
+from testkit.programs import check_call, require
+
+
+def small_network(shape, high, *steps):
+    maker = EngineMaker(2, shape, high, outputs=[3])
+    for step in steps:
+        getattr(maker, step)()
+    return maker.network()
+
+
+def verdict(files, folder):
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    check_call(require("iverilog"), "-o", "bench", *verilog_names(files), cwd=folder)
+    return check_call("vvp", "bench", cwd=folder).splitlines()[0]
+
+
+@pytest.mark.parametrize(
+    ("board", "shape", "high", "steps"),
+    [
+        ("icebreaker", (2, 3, 3), 255, ["lookup", "layer", "codes", "average", "scores"]),
+        ("icebreaker", (1, 3, 5), 3, ["layer", "codes"]),
+        ("ulx3s-25f", (1, 1, 3), 255, ["average"]),
+    ],
+)
+def test_the_bench_passes(tmp_path, board, shape, high, steps):
+    files = verilog_files(small_network(shape, high, *steps), load_fpga_board(board), "wire")
+    assert verdict(files, tmp_path) == "PASS"
+
+
+@pytest.mark.parametrize(
+    ("file", "failure"), [("outputs", "an output is wrong"), ("model", "the model was refused")]
+)
+def test_the_bench_can_fail(tmp_path, file, failure):
+    network = small_network((1, 1, 3), 255, "average")
+    files = verilog_files(network, load_fpga_board("icebreaker"), "net")
+    files[f"net_{file}.hex"] = b"f" + files[f"net_{file}.hex"][1:]
+    assert verdict(files, tmp_path) == f"FAIL: {failure}"
+
+
+def test_a_name_must_be_an_identifier():
+    with pytest.raises(edgeq.EdgeqError, match="cannot name a module"):
+        verilog_files(edgeq.load()._lowered.network, load_fpga_board("icebreaker"), 'a");')

@@ -1,0 +1,199 @@
+"""TFLite operators, against LiteRT's reference kernels."""
+
+import numpy as np
+import pytest
+
+import edgeq
+from testkit.float_models import float_kernels, on_host, on_qonnx
+from testkit.tflite_files import (
+    INPUT,
+    RANDOM,
+    RELU,
+    RELU6,
+    SAME,
+    VALID,
+    File,
+    agrees,
+    ints,
+    litert_output,
+    normal,
+    schema,
+)
+
+STRIDES = {"strideH": 2, "strideW": 1}
+POOL = {**STRIDES, "filterHeight": 3, "filterWidth": 2, "padding": SAME}
+CASES = [
+    (
+        "CONV_2D",
+        [normal(5, 3, 2, 4), normal(5)],
+        (1, 3, 8, 5),
+        "Conv2D",
+        {**STRIDES, "padding": SAME, "fusedActivationFunction": RELU6},
+    ),
+    (
+        "CONV_2D",
+        [normal(6, 2, 3, 2), normal(6)],
+        (1, 3, 4, 6),
+        "Conv2D",
+        {**STRIDES, "padding": VALID, "dilationWFactor": 2},
+    ),
+    (
+        "DEPTHWISE_CONV_2D",
+        [normal(1, 3, 3, 8), normal(8)],
+        (1, 3, 8, 8),
+        "DepthwiseConv2D",
+        {**STRIDES, "padding": SAME, "depthMultiplier": 2},
+    ),
+    (
+        "FULLY_CONNECTED",
+        [normal(3, 192), -1],
+        (1, 3),
+        "FullyConnected",
+        {"fusedActivationFunction": RELU},
+    ),
+    (
+        "FULLY_CONNECTED",
+        [normal(3, 4), normal(3)],
+        (1, 6, 8, 3),
+        "FullyConnected",
+        {"keepNumDims": True},
+    ),
+    ("AVERAGE_POOL_2D", [], (1, 3, 8, 4), "Pool2D", POOL),
+    ("MAX_POOL_2D", [], (1, 3, 8, 4), "Pool2D", POOL),
+    ("MEAN", [ints(1, 2)], (1, 4), "Reducer", {}),
+    ("REDUCE_MAX", [ints(2)], (1, 6, 1, 4), "Reducer", {"keepDims": True}),
+    ("SUM", [ints(-1)], (1, 6, 8), "Reducer", {}),
+    ("ADD", [0], INPUT, "Add", {"fusedActivationFunction": RELU}),
+    *((kind, [normal(4)], INPUT, kind.title(), {}) for kind in ("ADD", "SUB", "MUL", "DIV")),
+    *(
+        (kind, [], INPUT, None, {})
+        for kind in ("RELU", "RELU6", "RELU_N1_TO_1", "LOGISTIC", "TANH", "LOG_SOFTMAX")
+    ),
+    ("LEAKY_RELU", [], INPUT, "LeakyRelu", {"alpha": 0.3}),
+    ("PRELU", [abs(normal(1, 1, 4))], INPUT, None, {}),
+    ("CONCATENATION", [0], (1, 6, 8, 8), "Concatenation", {"axis": -1}),
+    ("CONCATENATION", [0], (1, 12, 8, 4), "Concatenation", {"axis": 1}),
+    ("PAD", [ints([0, 0], [1, 2], [0, 1], [1, 0])], (1, 9, 9, 5), None, {}),
+    ("PADV2", [ints([0, 0], [1, 2], [0, 1], [0, 0]), np.array(1.5)], (1, 9, 9, 4), None, {}),
+    ("MIRROR_PAD", [ints([0, 0], [1, 2], [2, 1], [0, 0])], (1, 9, 11, 4), "MirrorPad", {"mode": 0}),
+    *(
+        ("RESIZE_NEAREST_NEIGHBOR", [ints(12, 19)], (1, 12, 19, 4), "ResizeNearestNeighbor", fields)
+        for fields in ({}, {"halfPixelCenters": True}, {"alignCorners": True})
+    ),
+    ("DEPTH_TO_SPACE", [], (1, 12, 16, 1), "DepthToSpace", {"blockSize": 2}),
+    ("SPACE_TO_DEPTH", [], (1, 3, 4, 16), "SpaceToDepth", {"blockSize": 2}),
+    (
+        "SPLIT_V",
+        [ints(1, -1), np.array(3)],
+        [(1, 6, 8, 1), (1, 6, 8, 3)],
+        "SplitV",
+        {"numSplits": 2},
+    ),
+    ("SLICE", [ints(0, 1, 2, 1), ints(1, 3, -1, 2)], (1, 3, 6, 2), None, {}),
+    (
+        "STRIDED_SLICE",
+        [ints(0, -1, 0, 1), ints(0, 0, 0, 3), ints(1, 1, -2, 1)],
+        (1, 4, 2),
+        "StridedSlice",
+        {"beginMask": 5, "endMask": 5, "shrinkAxisMask": 2},
+    ),
+    ("RESHAPE", [ints(1, 12, 2, 8)], (1, 12, 2, 8), None, {}),
+    ("TRANSPOSE", [ints(0, 2, 3, 1)], (1, 8, 4, 6), None, {}),
+    ("SOFTMAX", [], INPUT, "Softmax", {"beta": 0.5}),
+]
+
+
+@pytest.mark.parametrize(
+    ("kind", "inputs", "shape", "options", "fields"), CASES, ids=[c[0] for c in CASES]
+)
+def test_float_operators(tmp_path, kind, inputs, shape, options, fields):
+    file = File()
+    agrees(file.save(tmp_path / "m.tflite", file.op(kind, [0, *inputs], shape, options, **fields)))
+
+
+@pytest.mark.parametrize(
+    ("kind", "inputs", "shape", "options", "fields"), CASES, ids=[c[0] for c in CASES]
+)
+def test_float_operators_are_quantized_to_standard_onnx(
+    tmp_path, kind, inputs, shape, options, fields
+):
+    file, samples = File(), normal(16, *INPUT[1:]).astype(np.float32)
+    x = file.op(
+        "CONV_2D", [0, normal(4, 1, 1, 4), normal(4)], INPUT, "Conv2D", strideH=1, strideW=1
+    )
+    path = file.save(tmp_path / "m.tflite", file.op(kind, [x, *inputs], shape, options, **fields))
+    same = edgeq.quantize(path, samples, output=tmp_path / "same.onnx", precision="fp32")
+    (theirs,) = on_qonnx(same.output, samples[:1]).values()
+    assert np.allclose(theirs, litert_output(path, samples[:1]), atol=1e-4)
+    assert (same.output_error or 0) < 1e-5
+    small = edgeq.quantize(path, samples, output=tmp_path / "small.onnx", precision="int8")
+    assert not float_kernels(small.output)
+    for name, theirs in on_qonnx(small.output, samples[:1]).items():
+        assert np.allclose(theirs, on_host(small.output, samples[:1])[name], atol=1e-4)
+
+
+def test_split_and_arg_max(tmp_path):
+    file = File()
+    half = file.op("SPLIT", [np.array(2), 0], [(1, 6, 4, 4)] * 2, "Split", numSplits=2)
+    options = {"output": {"dtype": np.int32}, "outputType": schema.TensorType.INT32}
+    agrees(
+        file.save(
+            tmp_path / "m.tflite",
+            file.op("ARG_MAX", [half, np.array(3)], (1, 6, 4), "ArgMax", **options),
+        )
+    )
+
+
+def test_float16_weights_stay_halves(tmp_path):
+    file = File()
+    weights = file.op("DEQUANTIZE", [file.tensor((3, 192), np.float16, normal(3, 192))], (3, 192))
+    model = agrees(
+        file.save(
+            tmp_path / "m.tflite",
+            file.op("FULLY_CONNECTED", [0, weights, -1], (1, 3), "FullyConnected"),
+        )
+    )
+    assert edgeq.info(model).weight_bytes == 3 * 192 * 2
+
+
+def test_int8_between_a_float_input_and_output_is_exact(tmp_path):
+    file, scales = File(), RANDOM.uniform(0.002, 0.01, 4)
+    x = file.op("QUANTIZE", [0], INPUT, output={"dtype": np.int8, "scale": 0.05, "zero": 11})
+    weights = file.tensor(
+        (1, 3, 3, 4), np.int8, RANDOM.integers(-127, 128, (1, 3, 3, 4)), scales, axis=3
+    )
+    bias = file.tensor((4,), np.int32, RANDOM.integers(-999, 999, 4), scales * 0.05)
+    fields = {
+        **STRIDES,
+        "padding": SAME,
+        "depthMultiplier": 1,
+        "output": {"dtype": np.int8, "scale": 0.1, "zero": -20},
+    }
+    x = file.op("DEPTHWISE_CONV_2D", [x, weights, bias], (1, 3, 8, 4), "DepthwiseConv2D", **fields)
+    model = agrees(file.save(tmp_path / "m.tflite", file.op("DEQUANTIZE", [x], (1, 3, 8, 4))))
+    assert [layer.kernel for layer in edgeq.info(model).layers] == [
+        "input",
+        "depthwise_direct",
+        "output",
+    ]
+
+
+def test_unsupported_operators_are_all_listed(tmp_path):
+    file = File()
+    x = file.op("RELU", [file.op("HARD_SWISH", [0], INPUT)], INPUT)
+    x = file.op("ELU", [file.op("MUL", [x, x], INPUT)], INPUT)
+    with pytest.raises(
+        edgeq.EdgeqError, match=r"(?s)3 nodes.*'tensor1' \(HARD_SWISH\).*Use Relu.*'tensor3'.*ELU"
+    ):
+        edgeq.load(file.save(tmp_path / "m.tflite", x))
+
+
+def test_a_file_that_is_cut_anywhere_gets_a_message(tmp_path):
+    file = File()
+    kind, inputs, shape, options, fields = CASES[0]
+    path = file.save(tmp_path / "m.tflite", file.op(kind, [0, *inputs], shape, options, **fields))
+    data = path.read_bytes()
+    for length in range(8, len(data) - 8, 7):
+        path.write_bytes(data[:length])
+        with pytest.raises(edgeq.EdgeqError, match=r"m\.tflite"):
+            edgeq.load(path)

@@ -1,0 +1,150 @@
+"""Every board, from the build to a verified benchmark, and users' own board files."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import edgeq
+from edgeq.hardware.board import board_names, load_board
+from edgeq.targets.build_folder import read_build
+from testkit.graphs import Builder
+from testkit.programs import check_call, cli, require
+
+RATED_MHZ = {
+    "stm32": 84,
+    "nucleo-f401re": 84,
+    "nucleo-f411re": 100,
+    "nucleo-f446re": 180,
+    "blackpill-f411": 100,
+    "nucleo-l476rg": 80,
+    "microbit-v2": 64,
+    "pico": 125,
+}
+OWN_BOARD = """
+chips = ["stm32f446xe"]
+clock_mhz = 120
+flash_kib = 256
+ram_kib = 64
+consoles = ["usart2"]
+"""
+needs_pty = pytest.mark.skipif(not hasattr(os, "openpty"), reason="there are no pseudo-terminals")
+
+
+def test_the_list_of_boards():
+    listed = json.loads(cli("boards", "--json").stdout)["boards"]
+    clocks = {board["name"]: board["clock_mhz"] for board in listed}
+    assert clocks.keys() - RATED_MHZ.keys() == {"icebreaker", "ulx3s-25f", "ulx3s-85f"}
+    assert RATED_MHZ.items() <= clocks.items()
+    assert "nucleo-l476rg" in cli("boards").stdout
+
+
+@pytest.mark.parametrize("name", board_names())
+def test_build_flash_and_bench(tmp_path, name):
+    built = edgeq.build(board=name, output=tmp_path)
+    assert ("firmware.uf2" if name == "pico" else "firmware.hex") in built.files
+    for method in load_board(name).methods:
+        result = edgeq.flash(tmp_path, port="emu", method=method)
+        assert (result.method, result.verified) == (method, True)
+
+    with edgeq.emulate(board=name, tcp=0) as blank:
+        flashed = edgeq.flash(tmp_path, port=blank.port, drive=blank.drive)
+        timing = edgeq.bench(tmp_path, port=blank.port)
+        assert not blank.faults
+    assert (flashed.method, flashed.verified) == ("drive" if blank.drive else "rom", True)
+    assert (timing.verified, timing.timing, timing.clock_hz) == (
+        True,
+        "modelled",
+        RATED_MHZ[name] * 1e6,
+    )
+    assert 200 < timing.stack_bytes < 1536, "the linker script gives the stack 2,048 bytes"
+    assert sum(layer.seconds for layer in timing.layers) == pytest.approx(timing.seconds, rel=0.01)
+
+
+@needs_pty
+def test_a_new_model_goes_over_the_same_cable(example_build, tmp_path):
+    """It is large enough to need sectors of all three sizes."""
+    g = Builder(512)
+    model = g.save(tmp_path / "m.onnx", g.dense(g.quant("x"), 512, 200, bits=8))
+    edgeq.build(model, board="stm32", output=tmp_path)
+    with edgeq.emulate(example_build.folder) as served:
+        target = {"on": "stm32", "port": served.port}
+        assert edgeq.evaluate(**target).correct == edgeq.evaluate().correct
+        for command in (
+            lambda: edgeq.bench(tmp_path, port=served.port),
+            lambda: edgeq.verify(model, **target),
+            lambda: edgeq.run(model, edgeq.load(model).random_inputs(1), **target),
+        ):
+            with pytest.raises(edgeq.EdgeqError, match=r"holds another model.*edgeq flash"):
+                command()
+        steps = []
+        result = edgeq.flash(tmp_path, port=served.port, progress=lambda *step: steps.append(step))
+        assert (result.method, result.verified, result.notes) == ("agent", True, ())
+        assert steps[-1] == (len(steps), len(steps))
+        assert edgeq.verify(model, **target).verified
+
+
+@needs_pty
+@pytest.mark.parametrize("name", ["blackpill-f411", "nucleo-l476rg"])
+def test_stm32flash_writes_and_verifies_against_the_simulated_rom(tmp_path, name):
+    stm32flash = require("stm32flash")
+    edgeq.build(board=name, output=tmp_path)
+    with edgeq.emulate(board=name, bootloader=True) as served:
+        tool = [stm32flash, "-m", "8n1"]
+        report = check_call(*tool, "-w", tmp_path / "firmware.bin", "-v", served.port, timeout=120)
+        assert f"{load_board(name).all_chips[0].rom_id:#06x}" in report
+        assert "Wrote and verified" in report
+        check_call(*tool, "-g", "0", served.port, timeout=60)
+        assert edgeq.bench(tmp_path, port=served.port).verified
+
+
+@needs_pty
+def test_the_commands_through_a_pty(tmp_path):
+    edgeq.build(board="blackpill-f411", output=tmp_path / "edgeq-out")
+    command = [sys.executable, "-m", "edgeq", "emulate", "--board", "blackpill-f411", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            port = json.loads(server.stdout.readline())["port"]
+            assert "ROM bootloader: verified" in cli("flash", "--port", port, cwd=tmp_path).stdout
+            assert "agent: verified" in cli("flash", "--port", port, cwd=tmp_path).stdout
+            assert "equal the reference's" in cli("bench", "--port", port, cwd=tmp_path).stdout
+        finally:
+            server.terminate()
+    assert server.returncode == 0
+
+
+def test_a_users_own_board(tmp_path):
+    path = tmp_path / 'my "bôard" with a very long name\\.toml'
+    path.write_text(OWN_BOARD, encoding="utf-8-sig")
+    built = edgeq.build(board=path, output=tmp_path)
+    assert (built.flash_limit, built.ram_limit) == (256 * 1024, 64 * 1024)
+    assert edgeq.verify(on=str(path), port="emu", samples=1).verified
+    path.unlink()
+    flashed = edgeq.flash(tmp_path, port="emu")
+    assert (flashed.method, flashed.verified) == ("rom", True)
+    assert edgeq.bench(tmp_path, port="emu").clock_hz == 120e6
+    assert read_build(tmp_path).board.consoles == ["usart2"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("stm32f446xe", "esp32", "names the chip 'esp32'"),
+        ('"stm32f446xe"', '"stm32f446xe", "rp2040"', "different families"),
+        ("120", "200", "clock_mhz = 200. Use 48 to 180"),
+        ("120", '"fast"', "of type int"),
+        ("256", "300", "inside a sector"),
+        ("ram_kib = 64", "", "lacks ram_kib"),
+        ("ram_kib", "ram", "unknown key 'ram'"),
+        ("usart2", "usart6", "Choose from"),
+        ('["usart2"]', '"usart2"', "list of strings"),
+        ("ram_kib = 64", 'ram_kib = 64\nusb_ids = ["ST-LINK"]', "like '0483:374b'"),
+        (" = 120", "", "not TOML"),
+    ],
+)
+def test_mistakes_in_a_board_file(tmp_path, old, new, message):
+    (tmp_path / "b.toml").write_text(OWN_BOARD.replace(old, new))
+    with pytest.raises(edgeq.EdgeqError, match=rf"b\.toml .*{message}"):
+        load_board(tmp_path / "b.toml")

@@ -1,0 +1,133 @@
+"""Each kernel's special cases, in portable C and in both kinds of assembly."""
+
+import itertools
+from functools import partial
+
+import numpy as np
+import pytest
+
+import edgeq
+from edgeq.host.runtime import HostRuntime
+from edgeq.network import Conv, Window, sums_tensor
+from edgeq.plan.fusion import fuse
+from edgeq.plan.kernels import CORES, DEFAULT_CORE, variants_of
+from edgeq.plan.kernels.conv_table import Settings, Walk
+from edgeq.plan.kernels.packing import sign_planes
+from edgeq.plan.planner import assemble
+from testkit.boards import emulated_runtime
+from testkit.graphs import Builder
+from testkit.networks import Case, Maker
+
+RUNTIMES = [HostRuntime, emulated_runtime, partial(emulated_runtime, name="pico")]
+on_every_core = pytest.mark.parametrize("runtime", RUNTIMES, ids=["host", "stm32", "pico"])
+SAME = Window(3, 3, pad_top=1, pad_left=1)
+
+
+def layer(shape, outputs, window=SAME, high=3, bits=1, is_depthwise=False, pools=False):
+    """A convolution that ends in 2-bit codes."""
+    maker = Maker([*shape, outputs], shape, high)
+    height = (shape[0] + 2 * window.pad_top - window.rows) // window.stride_y + 1
+    width = (shape[1] + 2 * window.pad_left - window.columns) // window.stride_x + 1
+    size = outputs, window.height, window.width, 1 if is_depthwise else shape[2]
+    weights = maker.weights(size, bits)
+    sums = sums_tensor(height, width, weights, high)
+    maker.add(Conv, (maker.input,), sums, weights, window, maker.pick([0, 0, 1]))
+    maker.threshold(levels=3)
+    if pools:
+        maker.tiling_pool()
+    return maker
+
+
+def check(maker, runtime, choose):
+    network = maker.network()
+    choices = [(operation, variants_of(operation)[0]) for operation in fuse(network)]
+    choices[1] = choices[1][0], choose(choices[1][0])
+    case = Case(assemble(network, choices), maker.samples[::2])
+    case.check(runtime(case.image))
+
+
+def fastest(kernel):
+    return lambda operation: min(
+        (variant for variant in variants_of(operation) if variant.kernel == kernel),
+        key=lambda variant: variant.cycles,
+    )
+
+
+@on_every_core
+@pytest.mark.parametrize("strip", [1, 2, 3, 4, 5, 6, 10, 13, 24])
+def test_any_table_settings_on_any_map(runtime, strip):
+    """Also on a map that is narrower than the strip, as in a range of input sizes."""
+    inputs = 5 + 3 * strip
+    outputs = {4: 32, 5: 144, 6: 16}.get(strip, 6 + strip)
+    maker = layer((4, 3 + strip % 16, inputs), outputs, pools=strip % 3 == 0)
+    settings = Settings(int(strip in (2, 3)), strip, 1 + strip % 5, 1 + strip % 2)
+
+    def choose(operation):
+        walk = Walk(operation, sign_planes(operation.layer), settings.is_transposed)
+        return walk.variant(settings, CORES[DEFAULT_CORE])
+
+    check(maker, runtime, choose)
+
+
+@on_every_core
+@pytest.mark.parametrize(("inputs", "outputs"), [(1, 16), (3, 48), (4, 35), (23, 130)])
+def test_a_first_layer(runtime, inputs, outputs):
+    maker = layer((3, 7, inputs), outputs, high=255, bits=8, pools=inputs == 1)
+    check(maker, runtime, fastest("conv_direct"))
+
+
+@on_every_core
+@pytest.mark.parametrize(
+    ("channels", "window"),
+    [(32, SAME), (19, Window(3, 3, 2, 2, 1, 1, dilation_y=2)), (16, Window(6, 7, 1, 1, 3, 3))],
+)
+def test_packed_depthwise_windows_up_to_a_full_byte_lane(runtime, channels, window):
+    maker = layer((7, 9, channels), channels, window, is_depthwise=True, pools=channels == 19)
+    check(maker, runtime, fastest("depthwise_packed"))
+
+
+@on_every_core
+@pytest.mark.parametrize(("inputs", "outputs", "bits"), [(240, 32, 1), (497, 45, 1), (70, 21, 2)])
+def test_sliced_counters_up_to_a_full_chunk(runtime, inputs, outputs, bits):
+    check(layer((1, 1, inputs), outputs, Window(1, 1), bits=bits), runtime, fastest("dense_sliced"))
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 3), (-2, 3), (-1, 2), (0, 1), (254, 1)])
+def test_every_integer_outside_the_inputs_range_is_refused(low, high):
+    maker = Maker(0, (1, 1, 35), high)
+    maker.low = low
+    maker.conv(dense=True)
+    network = maker.network()
+    plan = assemble(network, [(x, variants_of(x)[0]) for x in fuse(network)])
+    runtime = HostRuntime(Case(plan, maker.samples).image)
+    for place, byte in itertools.product([0, 6, 15, 31, 34], range(256)):
+        data = bytearray([low % 256] * 35)
+        data[place] = byte
+        runtime.write_input(bytes(data))
+        if (byte - low) % 256 <= high:
+            runtime.run()
+        else:
+            with pytest.raises(edgeq.EdgeqError, match="outside the range"):
+                runtime.run()
+
+
+@pytest.mark.parametrize(
+    ("attributes", "is_fused"),
+    [
+        ({}, True),
+        ({"ceil_mode": 1}, False),
+        ({"pads": [0, 0, 1, 1]}, False),
+        ({"strides": [1, 1]}, False),
+    ],
+)
+def test_a_max_pool_is_fused_only_if_its_windows_are_whole_at_any_size(
+    tmp_path, attributes, is_fused
+):
+    g = Builder(16, 8, 8)
+    x = g.quant(g.conv(g.quant("x"), 16, 16, pads=[1] * 4))
+    x = g.op("MaxPool", x, **{"kernel_shape": [2, 2], "strides": [2, 2], **attributes})
+    model = edgeq.load(g.save(tmp_path / "m.onnx", x))
+    kernels = [step.kernel for step in edgeq.info(model, board="stm32").layers]
+    assert kernels == ["input", "conv_table", *["pool_packed"] * (not is_fused), "output"]
+    samples = model.random_inputs(2)
+    np.testing.assert_array_equal(model.run(samples), model.run(samples, on="reference"))
