@@ -7,9 +7,9 @@ from typing import Any, Unpack
 import numpy as np
 
 from edgeq import reference
-from edgeq.api.describe import ModelInfo, describe, describe_engine
-from edgeq.api.model import Model, ModelLike, as_model, probe_samples
+from edgeq.api.model import Model, ModelLike, as_model, compiled, probe_samples
 from edgeq.api.report_page import page_for_build
+from edgeq.compiler.describe import ModelInfo, describe, describe_engine
 from edgeq.compiler.planning import PlanOptions, fitted_plan, refuse_for_engine
 from edgeq.errors import EdgeqError
 from edgeq.files import DEFAULT_FOLDER, PathLike, folder_lock, refuse_overwriting, write_files
@@ -52,7 +52,7 @@ def _probes(model: Model) -> Values:
 def _firmware(model: Model, board: Board, folder: Path) -> _Made:
     network = model._lowered.network
     plan, image = fitted_plan(network, board, model._planning)
-    info = describe(model, plan, image, board)
+    info = describe(compiled(model), plan, image, board)
     elf = link_firmware(board, image)
     segments = flash_segments(elf)
     code = segments[board.family.flash_start]
@@ -72,7 +72,7 @@ def _firmware(model: Model, board: Board, folder: Path) -> _Made:
 def _gateware(model: Model, board: FpgaBoard, folder: Path, has_bitstream: bool) -> _Made:
     refuse_for_engine(model._planning, board)
     plan = fitted_engine_plan(model._lowered.network, board)
-    info, image = describe_engine(model, plan, board), write_engine_image(plan)
+    info, image = describe_engine(compiled(model), plan, board), write_engine_image(plan)
     samples = _probes(model)
     inputs, outputs = (
         np.stack([np.frombuffer(convert(sample), np.uint8) for sample in samples])

@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edgeq.api.describe import describe
 from edgeq.api.model import (
     Model,
     ModelLike,
     Outputs,
     Progress,
     as_model,
+    compiled,
     data_for,
     example_samples,
     inputs_for,
     one_or_all,
 )
 from edgeq.api.report_page import PAGE, add_scores
+from edgeq.compiler.describe import describe
 from edgeq.compiler.planning import plan_for
 from edgeq.data import Data, DataLike, Dataset
 from edgeq.data.array_files import to_npy, to_npz
@@ -27,6 +28,7 @@ from edgeq.errors import EdgeqError
 from edgeq.files import PathLike, refuse_overwriting, write_files
 from edgeq.report.page import thumbnail
 from edgeq.targets.sessions import HOST
+from edgeq.tasks import Classify
 
 _MOST_CLASSES = 50
 _MOST_MISTAKES = 20
@@ -57,6 +59,10 @@ class EvalResult:
     classes: tuple[str, ...] | None
     report: Path | None = None
     """The page that shows these, if one was written."""
+    task: str = "classify"
+    metric: str = "accuracy"
+    value: float = 0.0
+    """The metric's value, which for a classifier is `accuracy`."""
 
 
 def run(
@@ -119,10 +125,12 @@ def evaluate(
         samples.class_names(classes, model.classes),
     )
     predictions = scores.top_classes(model._run(samples, on, port, progress)[scores.name])
-    confusion = np.zeros((classes, classes), np.int64)
-    np.add.at(confusion, (labels, predictions), 1)
-    correct = int(confusion.trace())
-    result = EvalResult(on, correct / len(samples), len(samples), correct, confusion, names)
+    task = compiled(model).task
+    assert isinstance(task, Classify)
+    score = task.score(labels, predictions)
+    confusion = score.confusion
+    result = EvalResult(on, score.value, len(samples), score.correct, confusion, names)
+    result = replace(result, task=task.name, metric=score.metric, value=score.value)
     if output is None:
         return result
     refuse_overwriting([Path(output) / PAGE], [model.path, *samples.paths])
@@ -131,7 +139,7 @@ def evaluate(
     shown["mistakes"] = _mistakes(model, samples, labels, predictions)
     network = model._lowered.network
     plan, image = plan_for(network, None)
-    info = describe(model, plan, image, None)
+    info = describe(compiled(model), plan, image, None)
     return replace(
         result, report=add_scores(Path(output), info, plan, network.digest().hex(), shown)
     )

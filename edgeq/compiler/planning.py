@@ -1,15 +1,16 @@
 """From a model's Networks to its image, under the options that the user chose."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from edgeq.compiler.profiles import Profile
 from edgeq.errors import EdgeqError
 from edgeq.files import PathLike
 from edgeq.hardware.board import Board
 from edgeq.hardware.fpga_board import FpgaBoard
+from edgeq.host.processor import host_core
 from edgeq.network import Network
 from edgeq.plan.image import Image, write_plans
 from edgeq.plan.kernels import DEFAULT_CORE
@@ -18,6 +19,9 @@ from edgeq.plan.preferences import sharing_weights
 from edgeq.plan.shapes import Coverage, plan_at
 from edgeq.plan.tuning import Device, entries_for, tuned
 from edgeq.report.summary import fit
+
+if TYPE_CHECKING:
+    from edgeq.host.runtime import HostRuntime
 
 
 class PlanOptions(TypedDict, total=False):
@@ -107,3 +111,13 @@ def fitted_plan(
     if problems := fit(result, image, board).problems:
         raise EdgeqError(" ".join([f"The model does not fit {board.name}.", *problems]))
     return result, image
+
+
+def open_host(network: Network, planning: Planning | None) -> tuple[Plan, "HostRuntime"]:
+    """Plans for this computer's processor, to which no tuning applies, and opens the image."""
+    from edgeq.host.runtime import HostRuntime
+
+    result, image = plan_for(network, host_core(), planning and replace(planning, tuning=None))
+    runtime = HostRuntime(image)
+    runtime.set_shape(*network.input.shape[:2])
+    return result, runtime

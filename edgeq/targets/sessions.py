@@ -2,25 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeq.compiler.planning import Planning, fitted_plan, plan_for, refuse_for_engine
+from edgeq.compiler.planning import Planning, fitted_plan, open_host, refuse_for_engine
 from edgeq.errors import EdgeqError
 from edgeq.hardware.board import all_board_names, is_board_file, load_any_board, unknown_name
 from edgeq.hardware.fpga_board import FpgaBoard
-from edgeq.host.processor import host_core
 from edgeq.network import Network, Tensor, Values
 from edgeq.plan.fusion import Output
 from edgeq.plan.layout import qwords, unpack
 from edgeq.plan.planner import Plan
 
 if TYPE_CHECKING:
-    from edgeq.host.runtime import HostRuntime
     from edgeq.targets.engine_session import EngineSession
 
 HOST, REFERENCE = "host", "reference"
@@ -82,16 +80,6 @@ def check_target(on: str, port: str | None) -> None:
         raise EdgeqError(
             f"A port is for a board, and the target is {on}. Add --on BOARD, or leave out --port."
         )
-
-
-def open_host(network: Network, planning: Planning | None) -> tuple[Plan, "HostRuntime"]:
-    """Planned for this computer's processor, to which no tuning applies."""
-    from edgeq.host.runtime import HostRuntime
-
-    result, image = plan_for(network, host_core(), planning and replace(planning, tuning=None))
-    runtime = HostRuntime(image)
-    runtime.set_shape(*network.input.shape[:2])
-    return result, runtime
 
 
 @contextmanager

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import edgeq
+from edgeq.compiler import planning
 from edgeq.host.runtime import HostRuntime
 from edgeq.host.slices import Slicer
-from edgeq.targets import sessions as targets
 from testkit.graphs import Builder
 
 
@@ -62,8 +62,8 @@ def test_a_single_samples_map_is_contiguous_in_every_call(tmp_path):
 
 
 def test_a_model_is_planned_once(monkeypatch):
-    model, planned, plan_for = edgeq.load(), [], targets.plan_for
-    monkeypatch.setattr(targets, "plan_for", lambda *x: planned.append(x) or plan_for(*x))
+    model, planned, plan_for = edgeq.load(), [], planning.plan_for
+    monkeypatch.setattr(planning, "plan_for", lambda *x: planned.append(x) or plan_for(*x))
     for count in 1, 3:
         edgeq.run(model, model.random_inputs(count))
     assert len(planned) == 1

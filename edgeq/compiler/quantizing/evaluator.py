@@ -10,6 +10,7 @@ from edgeq.compiler.quantizing.job import Fetch, Indices, Job, in_batches
 from edgeq.quantizer.grids import Floats
 from edgeq.quantizer.net import Net, error_squares, relative_error
 from edgeq.quantizer.spool import Spool
+from edgeq.tasks import UnknownTask
 
 _CHUNK_ELEMENTS = 2**20
 _PROBES = 256
@@ -36,7 +37,7 @@ class Evaluator:
         self.samples, self.is_held_out = len(indices), is_held_out
         self._expected = {
             coding.name: Spool(self._float_outputs(number, chunk) for chunk in self._chunks())
-            for number, coding in enumerate(job.model._lowered.outputs)
+            for number, coding in enumerate(job.model.lowered.outputs)
         }
 
     def probes(self) -> Floats:
@@ -51,22 +52,21 @@ class Evaluator:
         source = self._job.source
         values = np.concatenate([x[source.outputs[number]] for x in source.run(samples)])
         index = np.arange(values[0].size).reshape(values.shape[1:])
-        coding = replace(self._job.model._lowered.outputs[number], number=0, index=index)
+        coding = replace(self._job.model.lowered.outputs[number], number=0, index=index)
         return coding.decode([values.reshape(len(values), -1)])
 
     def verdict(self, net: Net) -> Verdict:
-        model, scores = self._job.shipped(net), self._job.model._scores
-        values = [x.name for x in model._lowered.outputs if x.meaning != "classes"]
+        model, task = self._job.shipped(net), self._job.task
+        values = [x.name for x in model.lowered.outputs if x.meaning != "classes"]
         squares, classes = np.zeros(2), []
         for chunk, *parts in zip(self._chunks(), *self._expected.values(), strict=True):
-            expected, found = dict(zip(self._expected, parts, strict=True)), model.run(chunk)
-            actual = found if isinstance(found, dict) else dict.fromkeys(expected, found)
+            expected, actual = dict(zip(self._expected, parts, strict=True)), model.run(chunk)
             for name in values:
                 squares += error_squares(expected[name], actual[name])
-            if scores:
-                classes.append([scores.top_classes(x[scores.name]) for x in (expected, actual)])
+            if not isinstance(task, UnknownTask):
+                classes.append([task.decode(x) for x in (expected, actual)])
         error = relative_error(squares) if values else None
-        if not scores:
+        if isinstance(task, UnknownTask):
             return Verdict(error)
         before, after = np.concatenate(classes, axis=1)
         truth = before if self._labels is None else self._labels

@@ -13,6 +13,7 @@ from edgeq.quantizer.calibration import Progress
 from edgeq.quantizer.net import Net
 from edgeq.quantizer.ops import Elementwise
 from edgeq.quantizer.ranges import TRAINED_RANGES
+from edgeq.tasks import CrossEntropy
 
 if TYPE_CHECKING:
     from edgeq.training.processes import ProcessGroup
@@ -62,7 +63,7 @@ class FineTuning:
         from edgeq.training.loop import Schedule, TrainingSet, fine_tune
         from edgeq.training.module import NORM_SAMPLES, prepared_module, trained_net
 
-        lessons = TrainingSet(*data, _logits(job, has_labels=data[2] is not None))
+        lessons = TrainingSet(*data, _logits(job))
         first = lessons.floats(lessons.indices[:NORM_SAMPLES])
         module = prepared_module(net, job.source, first, self.trained_ranges.lower() == "learned")
         schedule = Schedule(self.epochs, self.learning_rate, self.batch_size, self.seed)
@@ -73,13 +74,13 @@ class FineTuning:
         return trained_net(module), notes
 
 
-def _logits(job: Job, has_labels: bool) -> int | None:
+def _logits(job: Job) -> int | None:
     """The output that a softmax suits: a classifier's scores, unless a curve has shaped them. A
     vector alone may as well be a regression's, whose offset a softmax would lose."""
-    scores = job.model._scores
-    if scores is None or not (has_labels or job.classes or job.source.tail):
+    loss = job.task.loss
+    if not isinstance(loss, CrossEntropy) or not (job.task.is_certain or job.source.tail):
         return None
-    number = job.source.source.outputs.index(scores.name)
+    number = job.source.source.outputs.index(loss.output)
     curves = {
         op.output for op in job.source.ops if isinstance(op, Elementwise) and op.chain.is_curved
     }

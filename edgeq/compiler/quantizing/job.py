@@ -1,22 +1,19 @@
 """What `quantize` and the Calibrator share: the float model, its settings and its metadata."""
 
 import importlib.util
-import json
 import numbers
-import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeq.api.model import Model, as_model
+from edgeq.compiler.model import CompiledModel
 from edgeq.data import DataLike, Dataset, open_dataset
 from edgeq.errors import EdgeqError, choice
-from edgeq.files import PathLike, refuse_overwriting, write_files
-from edgeq.frontend import read_model
-from edgeq.frontend.graph import CLASSES_KEY, PRESERVE_TYPE_KEY
+from edgeq.files import PathLike, refuse_overwriting
+from edgeq.frontend.graph import PRESERVE_TYPE_KEY
 from edgeq.quantizer.calibration import Recipe
 from edgeq.quantizer.choice import Overrides, pins_for
 from edgeq.quantizer.entry import raw_grid
@@ -49,26 +46,24 @@ def require_torch() -> None:
 class Job:
     def __init__(
         self,
-        model: Model | PathLike,
+        model: CompiledModel,
         precision: str,
         overrides: Overrides | None,
         scheme: str,
         ranges: str,
         percentile: float,
         preserve_type: bool,
-        shape: Sequence[int] | None,
     ) -> None:
         mode, wide = parse_precision(precision), SCHEMES[choice("scheme", scheme, list(SCHEMES))]
         if not 50 < percentile <= 100:
             raise EdgeqError(f"The percentile is {percentile}. Give one above 50, such as 99.99.")
         rule = RangeRule(choice("range method", ranges, METHODS), percentile)
-        self.model = as_model(model, None if shape is None else {"shapes": [shape]})
-        graph = read_model(self.model.path, self.model.input_shape)
-        self.source = read_net(graph, str(self.model.path))
+        self.model = model
+        self.source = read_net(model.graph, model.title)
         self._recipe = Recipe(mode, pins_for(self.source, overrides or {}), wide, rule)
-        self._preserves_type, self._spec = preserve_type, self.model._spec
-        self._paths = {self.model.path}
-        self.classes = self.model.classes
+        self._preserves_type, self._spec = preserve_type, self.model.spec
+        self._paths = set(model.paths)
+        self.task = model.task
 
     @property
     def recipe(self) -> Recipe:
@@ -79,7 +74,7 @@ class Job:
         """Takes on the data's scaling and class names, to store them in the model."""
         dataset = open_dataset(data, self._spec, what)
         old, new = self._spec.stored, dataset.preprocessing
-        is_stated = old and old.raw_type and old is not self.model._spec.stored
+        is_stated = old and old.raw_type and old is not self.model.spec.stored
         if is_stated and old and new and (old.mean, old.std) != (new.mean, new.std):
             raise EdgeqError(
                 f"{dataset.title} has another mean or std than the data before it. State the "
@@ -87,17 +82,11 @@ class Job:
             )
         self._spec = replace(self._spec, stored=new)
         self._paths.update(dataset.paths)
-        if scores := self.model._scores:
-            self.classes = dataset.class_names(scores.class_count, self.classes)
+        self.task = self.task.with_data(dataset)
         return dataset
 
     def labels(self, dataset: Dataset) -> Indices | None:
-        scores = self.model._scores
-        return (
-            dataset.labels(scores.class_count, self.classes)
-            if scores and dataset.has_labels
-            else None
-        )
+        return self.task.labels(dataset) if dataset.has_labels else None
 
     def spool(self, fetch: Fetch, indices: Indices) -> Spool:
         return Spool(map(fetch, in_batches(indices, self.source.batch_size)))
@@ -113,22 +102,14 @@ class Job:
 
     def qonnx(self, net: Net) -> bytes:
         metadata = self._spec.stored.metadata() if self._spec.stored else {}
-        if self.classes:
-            metadata[CLASSES_KEY] = json.dumps(self.classes)
+        metadata |= self.task.metadata()
         if self._preserves_type:
             metadata[PRESERVE_TYPE_KEY] = "true"
         return to_qonnx(net, metadata)
 
-    def shipped(self, net: Net) -> Model:
-        """The written file, read back as any user of it will."""
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / self.model.path.with_suffix(".onnx").name
-            write_files({path: self.qonnx(net)})
-            try:
-                return Model(path)
-            except EdgeqError as error:
-                title = f"{self.model.path}, once quantized,"
-                raise EdgeqError(str(error).replace(str(path), title)) from None
+    def shipped(self, net: Net) -> CompiledModel:
+        """The file's bytes, read back as any user of it will."""
+        return CompiledModel.from_bytes(self.qonnx(net), f"{self.model.title}, once quantized,")
 
 
 def in_batches(indices: Indices, size: int) -> Iterable[Indices]:

@@ -1,12 +1,10 @@
-"""`edgeq quantize`."""
+"""Quantizes a float model in one go: calibration, the choice of precisions, and fine-tuning."""
 
 import math
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from edgeq.api.model import Model
 from edgeq.compiler.quantizing.evaluator import Evaluator
 from edgeq.compiler.quantizing.fine_tuning import FineTuning
 from edgeq.compiler.quantizing.job import Indices, Job, whole_number
@@ -15,50 +13,28 @@ from edgeq.data import DataLike, Dataset
 from edgeq.errors import EdgeqError
 from edgeq.files import PathLike
 from edgeq.quantizer.calibration import Progress, calibrate, no_progress
-from edgeq.quantizer.choice import Overrides
-from edgeq.quantizer.grids import DEFAULT_SCHEME
 from edgeq.quantizer.net import Net
 from edgeq.quantizer.search import smallest_mix
 from edgeq.quantizer.spool import Spool
+from edgeq.tasks import UnknownTask
 
 _FEWEST_TO_CHOOSE_BY = 50
 
 
-def quantize(
-    model: Model | PathLike,
-    data: DataLike | None = None,
-    *,
+def quantize_job(
+    job: Job,
+    data: DataLike | None,
     output: PathLike,
-    precision: str = "w1a2",
-    overrides: Overrides | None = None,
-    max_drop: float | None = None,
-    validation: DataLike | None = None,
-    samples: int = 1024,
-    scheme: str = DEFAULT_SCHEME,
-    ranges: str = "mse",
-    percentile: float = 99.99,
-    preserve_type: bool = False,
-    shape: Sequence[int] | None = None,
-    epochs: int = 0,
-    learning_rate: float = 3e-3,
-    batch_size: int = 64,
-    trained_ranges: str = "learned",
-    device: str = "cpu",
-    checkpoint: PathLike | None = None,
-    seed: int = 0,
-    progress: Progress | None = None,
+    *,
+    max_drop: float | None,
+    validation: DataLike | None,
+    samples: int,
+    tuning: FineTuning,
+    progress: Progress | None,
 ) -> QuantizeResult:
-    """Quantizes a float ONNX or TFLite model, and writes it to `output` as QONNX.
-
-    The options are those of the command, which docs/quantizing.md explains. `overrides` gives a
-    precision to single layers, by name or by number from 1. `progress` is told the stage, how
-    much of it is done, and how much there is in all.
-    """
-    job = Job(model, precision, overrides, scheme, ranges, percentile, preserve_type, shape)
+    """The public `quantize` explains the arguments."""
     whole_number("number of samples", samples, 1)
-    whole_number("seed", seed, 0)
-    saved = Path(checkpoint or f"{Path(output)}.checkpoint")
-    tuning = FineTuning(epochs, learning_rate, batch_size, trained_ranges, device, saved, seed)
+    seed, epochs, saved = whole_number("seed", tuning.seed, 0), tuning.epochs, tuning.checkpoint
     if saved.resolve() == Path(output).resolve():
         raise EdgeqError(f"{output} is both the checkpoint and the output. Give them two names.")
     if data is None:
@@ -112,9 +88,9 @@ def _calibrated(
         return calibrate(job.source, job.recipe, samples, progress)
     if not 0 <= max_drop < math.inf:
         raise EdgeqError(f"--max-drop is {max_drop}. Give points of accuracy, such as 1.5.")
-    if job.model._scores is None:
+    if isinstance(job.task, UnknownTask):
         raise EdgeqError(
-            f"--max-drop counts points of accuracy, and the model {job.model.path} is not a "
+            f"--max-drop counts points of accuracy, and the model {job.model.title} is not a "
             "classifier. Leave it out, and widen the layers with the largest errors with --layer."
         )
     if evaluator.samples < _FEWEST_TO_CHOOSE_BY:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgeq.api.describe import info
+from edgeq.compiler.describe import describe_anywhere
 from edgeq.compiler.quantizing.evaluator import Evaluator, Verdict
 from edgeq.compiler.quantizing.job import Job
 from edgeq.errors import warn
@@ -67,7 +67,7 @@ def finish(
     epochs: int = 0,
     notes: Sequence[str] = (),
 ) -> QuantizeResult:
-    described = info(job.shipped(net))
+    described = describe_anywhere(job.shipped(net))
     verdict = evaluator.verdict(net) if evaluator else Verdict()
     outputs = [layer.output for layer in net.layers]
     errors = relative_errors(job.source, net, evaluator.probes(), outputs) if evaluator else {}

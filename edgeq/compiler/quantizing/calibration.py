@@ -1,13 +1,11 @@
 """Quantizing in steps, for data that arrives in batches and for a training loop of one's own."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from edgeq.api.model import Model
 from edgeq.compiler.quantizing.evaluator import Evaluator
 from edgeq.compiler.quantizing.job import Job, require_torch, whole_number
 from edgeq.compiler.quantizing.result import QuantizeResult, finish
@@ -15,9 +13,8 @@ from edgeq.data import DataLike
 from edgeq.errors import EdgeqError, choice
 from edgeq.files import PathLike
 from edgeq.quantizer.calibration import calibrate
-from edgeq.quantizer.choice import Overrides
 from edgeq.quantizer.entry import entry_tensor
-from edgeq.quantizer.grids import DEFAULT_SCHEME, Floats, Range
+from edgeq.quantizer.grids import Floats, Range
 from edgeq.quantizer.net import Net
 from edgeq.quantizer.ranges import TRAINED_RANGES
 
@@ -25,30 +22,11 @@ if TYPE_CHECKING:
     import torch
 
 
-class Calibrator:
-    """The options are those of `quantize`.
+class Calibration:
+    """The state behind the public `Calibrator`, which explains it."""
 
-    It keeps an even random choice of `samples` of all that it is shown, so its memory is fixed.
-    With ranges="minmax", every sample widens the ranges, kept or not.
-    """
-
-    def __init__(
-        self,
-        model: Model | PathLike,
-        *,
-        precision: str = "w1a2",
-        overrides: Overrides | None = None,
-        scheme: str = DEFAULT_SCHEME,
-        ranges: str = "mse",
-        percentile: float = 99.99,
-        preserve_type: bool = False,
-        shape: Sequence[int] | None = None,
-        samples: int = 1024,
-        seed: int = 0,
-    ) -> None:
-        self._job = Job(
-            model, precision, overrides, scheme, ranges, percentile, preserve_type, shape
-        )
+    def __init__(self, job: Job, samples: int, seed: int) -> None:
+        self._job = job
         shape = whole_number("number of samples", samples, 1), *self._job.model.input_shape
         self._kept, self._seen = np.empty(shape, np.float32), 0
         self._random = np.random.default_rng(whole_number("seed", seed, 0))

@@ -1,0 +1,142 @@
+"""A model that is read, lowered and ready to plan: what every command works on."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edgeq.compiler.batches import BatchRunner, Floats, Progress, run_batches
+from edgeq.compiler.planning import Planning, PlanOptions, open_host
+from edgeq.compiler.profiles import Profile
+from edgeq.data import Data, DataLike, Dataset, InputSpec, open_dataset, shape_of
+from edgeq.data.dataset import plain_floats
+from edgeq.files import PathLike
+from edgeq.frontend import read_model
+from edgeq.frontend.graph import Graph
+from edgeq.frontend.onnx_reader import read_onnx
+from edgeq.host.processor import thread_limit
+from edgeq.lower import Lowered
+from edgeq.network import Network
+from edgeq.tasks import task_of
+
+
+class CompiledModel:
+    """It keeps its Graph, and so never reads a file again. `title` names it in messages."""
+
+    def __init__(
+        self, graph: Graph, title: str, options: PlanOptions | None = None, path: Path | None = None
+    ) -> None:
+        self.options = options = options or {}
+        if unknown := options.keys() - PlanOptions.__optional_keys__:
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        self._given_graph, self.title = graph, title
+        self.path = path
+        """The file that it was read from, if there was one."""
+        shapes, tuning = options.get("shapes") or [], options.get("tuning")
+        self.profile = Profile(graph, title, shapes, options.get("profile"))
+        self.planning = Planning(options.get("ram"), Path(tuning) if tuning else None, self.profile)
+        self.lowered = self.profile.default
+        """The model at its default shape. `profile.at` gives it at the others."""
+        coding = self.lowered.input
+        self.graph = graph.at(coding.shape)
+        self.spec = InputSpec(coding.shape, coding.is_channels_last, graph.preprocessing)
+        self.task = task_of(self.lowered.outputs, None, graph.classes, title)
+        self._host_runners: dict[Network, BatchRunner] = {}
+
+    @classmethod
+    def from_file(cls, path: Path, options: PlanOptions | None = None) -> "CompiledModel":
+        shapes = (options or {}).get("shapes")
+        return cls(read_model(path, shapes[0] if shapes else None), str(path), options, path)
+
+    @classmethod
+    def from_bytes(
+        cls, data: bytes, title: str, options: PlanOptions | None = None
+    ) -> "CompiledModel":
+        """`data` is what a model's file would hold."""
+        return cls(read_onnx(data, Path()), title, options)
+
+    def with_options(self, options: PlanOptions) -> "CompiledModel":
+        return CompiledModel(self._given_graph, self.title, self.options | options, self.path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the Graph alone. The open runtimes belong to this process."""
+        return CompiledModel, (self._given_graph, self.title, self.options, self.path)
+
+    @property
+    def name(self) -> str:
+        """The name of its file, without the folder."""
+        return Path(self.title).name
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """The files that it was read from, which no output may overwrite."""
+        return () if self.path is None else (self.path,)
+
+    @property
+    def network(self) -> Network:
+        return self.lowered.network
+
+    @property
+    def classes(self) -> tuple[str, ...] | None:
+        return self.task.classes
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        """The shape of one sample, as the source graph takes it."""
+        return self.lowered.input.shape
+
+    @property
+    def output_shapes(self) -> dict[str, tuple[int, ...]]:
+        """The shape of each output for one sample, by its name."""
+        return {output.name: output.shape for output in self.lowered.outputs}
+
+    def open_data(self, data: DataLike, what: str = "data set") -> Dataset:
+        """Arrays may have any of the model's shapes. Other data is fitted to the default one."""
+        spec = self.spec
+        if not self.profile.is_plain and (shape := shape_of(data, spec)):
+            self.profile.at(shape)
+            spec = replace(spec, shape=shape)
+        return open_dataset(data, spec, what)
+
+    def open_inputs(self, inputs: Data | ArrayLike | PathLike) -> Dataset:
+        """Samples that need no labels, so that a pair of arrays is two samples."""
+        if plain := plain_floats(inputs, self.spec, "input"):
+            return plain
+        return self.open_data(inputs if isinstance(inputs, Data) else Data(inputs), "input")
+
+    def random_inputs(self, count: int, seed: int = 0) -> Floats:
+        """Noise over the input quantizer's range, or else -1 to 1, and a little more."""
+        coding = self.lowered.input
+        low, high = coding.span()
+        share = np.random.default_rng(seed).uniform(-0.1, 1.1, (count, *self.input_shape))
+        noise = np.clip(low + share * (high - low), -1e38, 1e38).astype(np.float32)
+        scaling = coding.preprocessing
+        return scaling.reals(scaling.nearest_raw(noise)) if scaling else noise
+
+    def run(self, samples: Dataset | Floats, progress: Progress | None = None) -> dict[str, Floats]:
+        """The real outputs by name, from the C runtime on this computer's cores."""
+        if not isinstance(samples, Dataset):
+            samples = self.open_inputs(samples)
+        shaped = self.profile.at(samples.shape)
+
+        def runner_for(lowered: Lowered) -> BatchRunner:
+            if (network := lowered.network) not in self._host_runners:
+                _, host = open_host(network, self.planning if lowered is shaped else None)
+                self._host_runners[network] = BatchRunner(
+                    lowered, lambda batch: host.run_samples(batch.astype(network.input_dtype, "C"))
+                )
+            return self._host_runners[network]
+
+        return run_batches(shaped, samples, runner_for, thread_limit(), progress)
+
+    def run_one_again(self, sample: object) -> dict[str, Floats] | None:
+        """`run` for a loop over single samples, where batches and threads would cost more than the
+        model. None for the first call, and for what needs reading, converting or refusing."""
+        runner = self._host_runners.get(self.lowered.network)
+        if runner is None or type(sample) is not np.ndarray or sample.dtype != np.float32:
+            return None
+        if sample.shape != (1, *self.input_shape) or not np.isfinite(sample).all():
+            return None
+        return runner.outputs(sample) if self.lowered.input.can_encode(sample) else None
