@@ -1,5 +1,6 @@
-"""The one exception that a user's mistake raises, and the one warning."""
+"""The one exception that a user's mistake raises, the one warning, and notes for the user."""
 
+import logging
 import warnings
 from collections.abc import Iterable
 
@@ -16,6 +17,11 @@ def warn(message: str) -> None:
     warnings.warn(message, EdgeqWarning, stacklevel=3)
 
 
+def inform(message: str) -> None:
+    """Logs what edgeq understood, such as how it read some data. The command line prints it."""
+    logging.getLogger("edgeq").info("%s", message)
+
+
 def printable(text: str) -> str:
     """`text` with control characters escaped, so that a name cannot steer a terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
@@ -24,7 +30,8 @@ def printable(text: str) -> str:
 def some(names: Iterable[object], most: int = 12) -> str:
     """The first few of a list that may be long, for a message."""
     shown = [repr(name) for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" * (len(shown) > most))
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
 
 
 def choice(what: str, given: str, known: Iterable[str]) -> str:

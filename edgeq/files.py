@@ -5,9 +5,8 @@ import itertools
 import os
 import secrets
 import sys
-import threading
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from edgeq.errors import EdgeqError
@@ -18,9 +17,6 @@ PathLike = str | os.PathLike[str]
 DEFAULT_FOLDER = Path("edgeq-out")
 """Where a build goes, and is looked for."""
 DEFAULT_TUNING = Path("edgeq-tuning.json")
-
-_turns: set[tuple[int, int, int]] = set()
-"""The thread, the device and the inode of each folder that this process has locked."""
 
 
 def read_file(path: Path, what: str, most: int = -1) -> bytes:
@@ -45,10 +41,30 @@ def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
                 raise EdgeqError(f"Writing {path} would overwrite an input. Choose another output.")
 
 
-def write_files(contents: Mapping[Path, bytes], obsolete: Iterable[Path] = ()) -> None:
-    """Writes `contents` and removes `obsolete` as one step, which Ctrl-C waits for.
+def check_replaceable(path: Path, inputs: Iterable[Path], is_ours: Callable[[Path], bool]) -> None:
+    """Refuses an output that is an input, or any other file that edgeq did not write.
+
+    `is_ours` tells that from the contents of a file. An empty file has nothing to lose.
+    """
+    refuse_overwriting([path], inputs)
+    if not os.path.lexists(path) or os.path.isdir(path):  # noqa: PTH112
+        return
+    with suppress(OSError):  # a file that cannot be read is not known to be ours
+        if path.is_file() and (not path.stat().st_size or is_ours(path)):
+            return
+    raise EdgeqError(
+        f"{path} exists, and edgeq did not write it, so it stays as it is. Choose another output, "
+        "or move that file."
+    )
+
+
+def write_files(
+    contents: Mapping[Path, bytes], obsolete: Iterable[Path] = (), programs: Collection[Path] = ()
+) -> None:
+    """Writes `contents` and removes `obsolete` all at once, which Ctrl-C waits for.
 
     Every file is written beside its place first, so a full disk leaves all the old ones whole.
+    Those in `programs` are made executable.
     """
     drafts = {path: path.parent / f".{path.name}.{secrets.token_hex(4)}.tmp" for path in contents}
     path = Path()
@@ -61,7 +77,9 @@ def write_files(contents: Mapping[Path, bytes], obsolete: Iterable[Path] = ()) -
                 file.write(contents[path])
                 file.flush()
                 os.fsync(file.fileno())
-        with folder_lock(path.parent), uninterrupted():
+            if path in programs:
+                draft.chmod(0o755)
+        with uninterrupted():
             for path, draft in drafts.items():
                 draft.replace(path)
             for old in obsolete:
@@ -86,22 +104,3 @@ def _remove(path: Path) -> None:
         raise EdgeqError(
             f"Cannot remove {path}, which is out of date now: {error.strerror}. Delete it yourself."
         ) from None
-
-
-@contextmanager
-def folder_lock(folder: Path) -> Iterator[None]:
-    """Makes the folder. Commands then take turns in it, where the system can lock a folder."""
-    with ExitStack() as held:
-        if sys.platform != "win32":
-            import fcntl
-
-            with suppress(OSError):  # writing will tell what is wrong with the place
-                folder.mkdir(parents=True, exist_ok=True)
-                descriptor = os.open(folder, os.O_RDONLY)
-                held.callback(os.close, descriptor)
-                status = os.fstat(descriptor)
-                if (turn := (threading.get_ident(), status.st_dev, status.st_ino)) not in _turns:
-                    fcntl.flock(descriptor, fcntl.LOCK_EX)
-                    held.callback(_turns.discard, turn)
-                    _turns.add(turn)
-        yield

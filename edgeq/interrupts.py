@@ -41,7 +41,7 @@ def _diverted(numbers: Iterable[int], handler: Callable[[int], None]) -> Iterato
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Each of these signals waits until the end."""
+    """A signal that asks the program to end waits until the block is done."""
     pending: list[int] = []
     try:
         with _diverted([x for x in SIGNALS if signal.getsignal(x) is not None], pending.append):
@@ -53,7 +53,7 @@ def uninterrupted() -> Iterator[None]:
 
 @contextmanager
 def interrupt_calls(stop: Callable[[], None]) -> Iterator[None]:
-    """In place of raising KeyboardInterrupt, which a callback from C would lose."""
+    """Ctrl-C calls `stop`, as a KeyboardInterrupt would be lost in a callback from C."""
     raising = [x for x in SIGNALS if signal.getsignal(x) is signal.default_int_handler]
     with _diverted(raising, lambda _: stop()):
         yield

@@ -15,8 +15,13 @@ _TEMPORARY = "TMPDIR", "TMP", "TEMP", "ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_D
 
 
 def _end(process: subprocess.Popen[str]) -> None:
-    """Along with the programs that it started, such as a compiler."""
+    """Kills `process` and the programs that it started, such as a compiler."""
     if sys.platform == "win32":
+        import psutil
+
+        with suppress(psutil.Error):
+            for child in psutil.Process(process.pid).children(recursive=True):
+                child.kill()
         process.kill()
     else:
         with suppress(ProcessLookupError):
@@ -24,7 +29,7 @@ def _end(process: subprocess.Popen[str]) -> None:
 
 
 def run_program(title: str, command: Sequence[str | Path], folder: Path | None, advice: str) -> str:
-    """Its output and its errors. `folder` also takes its temporary files."""
+    """Returns the program's output and errors. `folder` also takes its temporary files."""
     temporary = dict.fromkeys(_TEMPORARY, str(folder)) if folder else {}
     try:
         process = subprocess.Popen(
@@ -50,3 +55,10 @@ def run_program(title: str, command: Sequence[str | Path], folder: Path | None, 
         tail = output.strip().splitlines()[-_SHOWN_LINES:]
         raise EdgeqError("\n".join([f"{title} failed. {advice}", *tail]))
     return output
+
+
+def running_programs() -> set[str]:
+    """The names of this computer's processes."""
+    import psutil
+
+    return {process.info["name"] for process in psutil.process_iter(["name"])}

@@ -9,10 +9,11 @@ import numpy as np
 from edgeq import reference
 from edgeq.api.model import Model, ModelLike, as_model, compiled, probe_samples
 from edgeq.api.report_page import page_for_build
+from edgeq.cache import folder_lock
 from edgeq.compiler.describe import ModelInfo, describe, describe_engine
 from edgeq.compiler.planning import PlanOptions, fitted_plan, refuse_for_engine
 from edgeq.errors import EdgeqError
-from edgeq.files import DEFAULT_FOLDER, PathLike, folder_lock, refuse_overwriting, write_files
+from edgeq.files import DEFAULT_FOLDER, PathLike, refuse_overwriting, write_files
 from edgeq.firmware.flash_files import flash_segments, to_bin
 from edgeq.firmware.link import link_firmware
 from edgeq.fpga.image import write_engine_image

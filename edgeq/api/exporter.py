@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from edgeq.api.model import Model, ModelLike, as_model
+from edgeq.cache import folder_lock
 from edgeq.compiler.planning import PlanOptions, plan_for, refuse_for_engine
 from edgeq.csource import FORMAT
 from edgeq.errors import EdgeqError, choice, warn
-from edgeq.files import DEFAULT_FOLDER, PathLike, folder_lock
+from edgeq.files import DEFAULT_FOLDER, PathLike
 from edgeq.firmware.export.folder import Folder
 from edgeq.firmware.export.formats import SOURCE_FOLDERS, Package
 from edgeq.firmware.export.model_files import ExportedModel, kernel_names

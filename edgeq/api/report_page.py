@@ -7,8 +7,9 @@ from typing import Any
 
 import jinja2
 
+from edgeq.cache import folder_lock
 from edgeq.errors import EdgeqError, warn
-from edgeq.files import folder_lock, read_file, write_files
+from edgeq.files import read_file, write_files
 from edgeq.plan.planner import Plan
 from edgeq.report.page import Fields, memory_map, render_page
 

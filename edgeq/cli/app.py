@@ -1,6 +1,7 @@
 """Puts the commands together."""
 
 import importlib
+import logging
 from typing import Annotated, Any
 
 import typer
@@ -8,6 +9,7 @@ from typer.core import TyperGroup
 
 import edgeq
 from edgeq.cli.groups import with_groups
+from edgeq.cli.printing import NOTES
 from edgeq.cli.project import project_defaults
 
 _COMMANDS = (
@@ -47,6 +49,9 @@ def _options(
     ] = False,
 ) -> None:
     """Holds the options that come before a command."""
+    logger = logging.getLogger("edgeq")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(NOTES)
 
 
 for _name in _COMMANDS:

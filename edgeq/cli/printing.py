@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import logging
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,6 +14,16 @@ from edgeq.errors import printable
 from edgeq.files import DEFAULT_FOLDER
 
 Result = TypeVar("Result")
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        for line in record.getMessage().split("\n"):
+            print(printable(line), file=sys.stderr)
+
+
+NOTES = _Notes()
+"""Prints what `inform` logs on stderr, which leaves stdout to the result."""
 
 
 def show(result: Result, as_json: bool, printer: Callable[[Result], None]) -> None:
