@@ -10,6 +10,9 @@ from edgeq.plan.fusion import Operation, fuse
 from edgeq.plan.kernels import CORES, DEFAULT_CORE, Variant, variants_of
 from edgeq.plan.layout import qwords, round_up
 
+_CALL_CYCLES = 60
+"""What calling a step adds to its kernel's own estimate."""
+
 
 @dataclass(frozen=True)
 class Step:
@@ -18,6 +21,11 @@ class Step:
     scratch_offset: int
     live_bytes: int
     """The tensors that are live during this step, and its scratch."""
+
+    @property
+    def estimated_cycles(self) -> int:
+        """The planner's estimate, for the core that it planned for."""
+        return round(_CALL_CYCLES + self.variant.cycles + self.variant.other_cycles)
 
     @cached_property
     def params(self) -> bytes:
@@ -35,6 +43,11 @@ class Plan:
     steps: tuple[Step, ...]
     offsets: dict[Tensor, int]
     arena_bytes: int
+
+    @property
+    def estimated_cycles(self) -> int:
+        """The planner's estimate of a whole run, at zero wait states. It needs no emulator."""
+        return sum(step.estimated_cycles for step in self.steps)
 
 
 def io_bytes(network: Network) -> tuple[int, int]:

@@ -16,15 +16,9 @@ from edgeq.plan.kernels.variant import Variant
 
 __all__ = ["CORES", "DEFAULT_CORE", "Variant", "variants_of"]
 
+_MODULES = conv_table, conv_lanes, conv_direct, depthwise, dense, floats, gather, unweighted
+
 
 def variants_of(operation: Operation, core: str = DEFAULT_CORE) -> list[Variant]:
     """The ways to run the operation, with their costs on `core`. All give the same integers."""
-    costed = conv_table, conv_lanes, conv_direct, depthwise, dense
-    return [
-        *(variant for module in costed for variant in module.variants(operation, CORES[core])),
-        *(
-            variant
-            for module in (floats, gather, unweighted)
-            for variant in module.variants(operation)
-        ),
-    ]
+    return [variant for module in _MODULES for variant in module.variants(operation, CORES[core])]

@@ -8,6 +8,7 @@ from edgeq.csource import FORMAT
 from edgeq.network import Conv
 from edgeq.plan.fusion import Operation
 from edgeq.plan.kernels.cores import Core
+from edgeq.plan.kernels.costs import by_core, finish_cycles
 from edgeq.plan.kernels.packing import pack_finish, pack_weights, pack_window, weight_bits
 from edgeq.plan.kernels.variant import Variant, worth_offering
 from edgeq.plan.layout import ceil_div, round_up
@@ -27,6 +28,10 @@ def variants(operation: Operation, core: Core) -> list[Variant]:
     shares_columns = window.dilation_x == 1 and window.stride_x <= window.width
     step = window.stride_x if shares_columns else window.width
     per_tile = 250 if operation.gives_codes else 600
+    other = 2000 + finish_cycles(operation, core) + (6 * conv.weights.size if bits < 8 else 0)
+    other += by_core(
+        core, 0, 0.5 * conv.macs + (25 * conv.output.size if operation.gives_codes else 0)
+    )
 
     def variant(tiles: int, pairs: int) -> Variant:
         blocks, all_tiles = ceil_div(width, tiles * _TILE), ceil_div(width, _TILE)
@@ -42,6 +47,7 @@ def variants(operation: Operation, core: Core) -> list[Variant]:
             "conv_direct",
             partial(_params, operation, conv, bits, settings),
             conv.groups * (height * row + 20 * all_pairs * length),
+            other,
             scratch_bytes=4 * pairs * (2 * _TILE + length) + 2 * columns * column,
             weights=partial(_weights, conv, bits),
             weight_bits=bits,

@@ -12,6 +12,7 @@ from edgeq.csource import FORMAT
 from edgeq.network import Conv, Window
 from edgeq.plan.fusion import Operation
 from edgeq.plan.kernels.cores import Core
+from edgeq.plan.kernels.costs import by_core, finish_cycles
 from edgeq.plan.kernels.packing import SignPlanes, pack_finish, pack_window, sign_planes
 from edgeq.plan.kernels.table_runs import Run, TableWeights
 from edgeq.plan.kernels.variant import Kn2row, Variant, worth_offering
@@ -45,8 +46,8 @@ def variants(operation: Operation, core: Core) -> list[Variant]:
         return []
     if not (planes := sign_planes(conv)):
         return []
-    walks = [Walk(operation, planes, is_transposed) for is_transposed in (0, 1)]
-    return worth_offering(walk.variant(each, core) for walk in walks for each in walk.settings())
+    layers = [_Layer(operation, planes, is_transposed) for is_transposed in (0, 1)]
+    return worth_offering(x.variant(each, core) for x in layers for each in x.settings())
 
 
 def _transposed(w: Window) -> Window:
@@ -64,7 +65,7 @@ def _columns(window: Window, strip: int) -> list[int]:
     return columns + columns[-1:] * (len(columns) % 2)
 
 
-class Walk:
+class _Layer:
     """A layer as the kernel walks it: along its rows, or transposed."""
 
     def __init__(self, operation: Operation, planes: SignPlanes, is_transposed: int) -> None:
@@ -114,10 +115,14 @@ class Walk:
             accumulator_bytes=4 * ring_rows * 2 * settings.strip * self._sums,
         )
         steps = sum(run.steps for run in runs)
+        cycles = self._cycles(
+            settings, core, len(runs), steps - sum(r.idle_pairs for r in runs) / 3
+        )
         return Variant(
             "conv_table",
             partial(self._params, settings, runs),
-            self._cycles(settings, core, len(runs), steps - sum(r.idle_pairs for r in runs) / 3),
+            cycles,
+            by_core(core, 1500, 6500 + cycles / 10) + self._slow_path_cycles(core),
             scratch_bytes=buffers.table_bytes + buffers.accumulator_bytes,
             weights=partial(self._packed, runs),
             weight_bits=self._planes.bits,
@@ -146,6 +151,16 @@ class Walk:
         return self._passes(strip, rows) * (
             kernel_rows * look_ups + input_rows * build + rows * finish
         )
+
+    def _slow_path_cycles(self, core: Core) -> float:
+        """The cycles for pixels that are not whole qwords, and for sums that leave their lanes."""
+        height, width, channels = self._conv.inputs[0].shape
+        cycles = finish_cycles(self._operation, core) * by_core(core, 0.9, 0.5)
+        if channels % QWORD_CODES:
+            cycles += height * width * by_core(core, 33, 90)
+        if self._planes.bits == 2:
+            cycles += self._conv.output.size * by_core(core, 37, 68)
+        return cycles
 
     def _params(self, settings: Settings, runs: list[Run]) -> bytes:
         window, bits = self._window, self._planes.bits

@@ -9,6 +9,7 @@ from edgeq.csource import FORMAT
 from edgeq.network import Conv, Values
 from edgeq.plan.fusion import Operation
 from edgeq.plan.kernels.cores import Core
+from edgeq.plan.kernels.costs import by_core, finish_cycles
 from edgeq.plan.kernels.packing import (
     SignPlanes,
     middles_swapped,
@@ -31,10 +32,16 @@ def variants(operation: Operation, core: Core) -> Iterator[Variant]:
         return
     inputs, outputs, bits = conv.inputs[0].size, conv.output.channels, weight_bits(conv)
     padded = round_up(inputs, 4)
+    finish = 500 + finish_cycles(operation, core)
+    main = padded * (10 + outputs * (2 * core.multiply + (0 if bits == 8 else 12)))
+    each_weight = by_core(core, 2.2, 7) if bits == 8 else by_core(core, 21, 31.5)
+    whole = padded * (by_core(core, 16, 39) + outputs * each_weight)
+    whole += outputs * ceil_div(inputs, _DIRECT_CHUNK) * by_core(core, 50, 105)
     yield Variant(
         "dense_direct",
         partial(_params, operation, bits),
-        padded * (10 + outputs * (2 * core.multiply + (0 if bits == 8 else 12))),
+        main,
+        whole - main + finish,
         scratch_bytes=4 * (outputs + min(padded, _DIRECT_CHUNK)),
         weights=partial(_direct_weights, conv, bits),
         weight_bits=bits,
@@ -42,10 +49,12 @@ def variants(operation: Operation, core: Core) -> Iterator[Variant]:
     )
     if planes := sign_planes(conv):
         rows = round_up(len(planes.signs), _QWORD_ROWS)
+        main = inputs * (12 + rows / 4) + 25 * rows * ceil_div(inputs, _SLICED_CHUNK)
         yield Variant(
             "dense_sliced",
             partial(_params, operation, planes.bits),
-            inputs * (12 + rows / 4) + 25 * rows * ceil_div(inputs, _SLICED_CHUNK),
+            main,
+            finish + 30 * rows + by_core(core, 0, 0.85 * main),
             scratch_bytes=4 * (rows + 2 * _SLICED_CHUNK),
             weights=partial(_sliced_weights, planes),
             weight_bits=planes.bits,

@@ -8,6 +8,7 @@ from edgeq.csource import FORMAT
 from edgeq.network import Conv, Values
 from edgeq.plan.fusion import Operation
 from edgeq.plan.kernels.cores import Core
+from edgeq.plan.kernels.costs import by_core, finish_cycles
 from edgeq.plan.kernels.packing import (
     middles_swapped,
     pack_finish,
@@ -37,10 +38,17 @@ def variants(operation: Operation, core: Core) -> list[Variant]:
         padded_rows = (rows - 1) * window.stride_y + window.rows
         gather = ceil_div(height, rows) * padded_rows * (80 + (8 if is_packed else 30) * pitch)
         pixel = 8 * taps + 7 * core.threshold if is_packed else 35 * taps * core.multiply + 250
+        main = passes * (gather + height * width * pixel)
+        other = finish_cycles(operation, core) + conv.weights.size * (7 if is_packed else 25)
+        if is_packed:
+            other += 2800 + by_core(core, 0, 0.9 * main)
+        else:
+            other -= by_core(core, 0, 10 * conv.macs)
         return Variant(
             "depthwise_packed" if is_packed else "depthwise_direct",
             partial(_params, operation, conv, bits, rows),
-            passes * (gather + height * width * pixel),
+            main,
+            other,
             scratch_bytes=4 * pitch * padded_rows
             if is_packed
             else 20 * taps + 8 * pitch * padded_rows,

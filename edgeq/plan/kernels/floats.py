@@ -7,11 +7,13 @@ import numpy as np
 from edgeq.csource import FORMAT
 from edgeq.network import FloatConv, FloatMap
 from edgeq.plan.fusion import Operation
+from edgeq.plan.kernels.cores import Core
+from edgeq.plan.kernels.costs import by_core
 from edgeq.plan.kernels.packing import pack_window
 from edgeq.plan.kernels.variant import Variant
 
 
-def variants(operation: Operation) -> Iterator[Variant]:
+def variants(operation: Operation, core: Core) -> Iterator[Variant]:
     layer = operation.layer
     if isinstance(layer, FloatConv):
         # Half the bytes wherever that loses nothing, as in a model that was saved in float16.
@@ -28,6 +30,7 @@ def variants(operation: Operation) -> Iterator[Variant]:
         yield Variant(
             "conv_float",
             lambda: params,
+            layer.output.size * by_core(core, 150, 200) + layer.macs * by_core(core, 36, 330),
             weights=weights.tobytes,
             weight_bits=bits,
             weight_bytes=weights.nbytes,
@@ -36,4 +39,11 @@ def variants(operation: Operation) -> Iterator[Variant]:
         kinds = np.array([FORMAT[f"STEP_{kind.upper()}"] for kind in layer.kinds], "<u4")
         records = np.hstack([layer.gains, layer.operands]).astype("<f4")
         params = FORMAT.pack("eq_map_float_params", steps=len(kinds))
-        yield Variant("map_float", lambda: params + kinds.tobytes() + records.tobytes())
+        curves = sum(kind in ("sigmoid", "tanh") for kind in layer.kinds)
+        terms = len(layer.inputs) + len(kinds)
+        each = by_core(core, 80 + 30 * terms + 200 * curves, 200 + 150 * terms + 8000 * curves)
+        yield Variant(
+            "map_float",
+            lambda: params + kinds.tobytes() + records.tobytes(),
+            layer.output.size * each,
+        )

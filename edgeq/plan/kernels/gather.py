@@ -9,15 +9,18 @@ from numpy.typing import NDArray
 from edgeq.csource import FORMAT
 from edgeq.network import Gather
 from edgeq.plan.fusion import Operation
+from edgeq.plan.kernels.cores import Core
+from edgeq.plan.kernels.costs import by_core
 from edgeq.plan.kernels.variant import Variant
 
 _FILL = -(2**31)
 """So far below zero that a sum of three entries stays negative if one of them is this."""
 
 
-def variants(operation: Operation) -> Iterator[Variant]:
+def variants(operation: Operation, core: Core) -> Iterator[Variant]:
     if isinstance(operation.layer, Gather):
-        yield Variant("gather", partial(_params, operation.layer))
+        cycles = 400 + operation.output.size * by_core(core, 90, 120)
+        yield Variant("gather", partial(_params, operation.layer), cycles)
 
 
 def _separated(places: NDArray[np.int64]) -> NDArray[np.int64] | None:

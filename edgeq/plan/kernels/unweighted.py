@@ -5,15 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from edgeq.csource import FORMAT
-from edgeq.network import Affine, Lookup, Mean, Pool, SumPool, Threshold
+from edgeq.network import Affine, Layer, Lookup, Mean, Pool, SumPool, Threshold
 from edgeq.plan.fusion import Input, Operation, Output
+from edgeq.plan.kernels.cores import Core
+from edgeq.plan.kernels.costs import by_core
 from edgeq.plan.kernels.packing import pack_bits, pack_finish, pack_window
 from edgeq.plan.kernels.variant import Variant
+from edgeq.plan.layout import QWORD_CODES, ceil_div
 
 
-def variants(operation: Operation) -> Iterator[Variant]:
+def variants(operation: Operation, core: Core) -> Iterator[Variant]:
     def variant(kernel: str, *parts: bytes) -> Variant:
-        return Variant(kernel, lambda: b"".join(parts))
+        return Variant(kernel, lambda: b"".join(parts), _cycles(operation.layer, core))
 
     match layer := operation.layer:
         case Input():
@@ -44,3 +47,40 @@ def variants(operation: Operation) -> Iterator[Variant]:
             shifts = [*layer.input_shifts, *[0] * (FORMAT["MAX_INPUTS"] - len(layer.inputs))]
             params = FORMAT.pack("eq_affine_params", input_shifts=shifts, finish=finish)
             yield variant("affine", params, records)
+
+
+def _cycles(layer: Layer, core: Core) -> float:
+    output = layer.output
+    match layer:
+        case Input():
+            each = {2: by_core(core, 2, 3.8), 8: 1.5, 32: 6 if output.is_float else 22}[output.bits]
+        case Output():
+            return 80 + output.size * (2.5 if output.is_codes else 10)
+        case Pool() | SumPool():
+            each = _pool_cycles(layer, core)
+        case Mean():
+            pixels = layer.inputs[0].size / output.size
+            each = by_core(core, 630 + 16 * pixels, 870 + 42 * pixels)
+        case Lookup():
+            each = 11 if output.bits == 8 else by_core(core, 60, 80)
+        case Threshold():
+            each = by_core(core, 82, 111) + 12 * output.high.bit_length()
+        case _:
+            each = by_core(core, 35, 43) + len(layer.inputs) * by_core(core, 44, 102)
+    return 350 + output.size * each
+
+
+def _pool_cycles(layer: Pool | SumPool, core: Core) -> float:
+    """The cycles for one element of the output."""
+    source = layer.inputs[0]
+    rows = min(layer.window.height, source.shape[0])
+    taps = rows * min(layer.window.width, source.shape[1])
+    if isinstance(layer, SumPool):
+        tap = by_core(core, 10, 7)
+        if source.is_float or source.bits == 2:
+            tap = by_core(core, 17, 100 if source.is_float else 45)
+        return by_core(core, 180, 250) + 7 * rows + taps * tap
+    if source.bits == 2:
+        qwords = ceil_div(source.channels, QWORD_CODES)
+        return by_core(core, 220 + 27 * taps, 300 + 37 * taps) * qwords / source.channels
+    return by_core(core, 154 + 18 * rows + 23 * taps, 217 + 29 * rows + 46 * taps)

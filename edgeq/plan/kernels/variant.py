@@ -21,8 +21,10 @@ class Variant:
     """As in eq_params.h, in lower case."""
     params: Callable[[], bytes]
     """Packs the step's parameters. Only the chosen variant is ever packed."""
-    cycles: float = 0
-    """An estimate that ranks one operation's variants. It is never reported."""
+    cycles: float
+    """The estimate of its main work, which ranks one operation's variants."""
+    other_cycles: float = 0
+    """What makes that an estimate of the whole step: setting up, finishing and corrections."""
     scratch_bytes: int = 0
     weights: Callable[[], bytes] = bytes
     """Packs its weights. They are stored apart, so that plans for several shapes share them."""
@@ -30,7 +32,7 @@ class Variant:
     weight_bytes: int = 0
     kn2row: Kn2row = Kn2row()
     settings: dict[str, int] = field(default_factory=dict)
-    """With `kernel`, they tell it from the other variants of its operation."""
+    """With `kernel`, the settings tell it from the other variants of its operation."""
 
 
 _WORTHWHILE = 0.99
