@@ -26,14 +26,14 @@ from torch import nn
 
 import edgeq
 
-# Not weight_bit_width=1, which exports an infinite scale.
+# This stands in for weight_bit_width=1, which exports an infinite scale.
 BinaryWeights = SignedBinaryWeightPerTensorConst
-# Not QuantReLU(bit_width=1), which exports a constant.
+# This stands in for QuantReLU(bit_width=1), which exports a constant.
 BinaryActivations = SignedBinaryActPerTensorConst
 
 
 class TernaryWeights(Int8WeightPerChannelFloat):
-    """Two bits over a narrow range: -1, 0 and 1."""
+    """Weights of two bits over a narrow range: -1, 0 and 1."""
 
     bit_width = 2
 
@@ -53,7 +53,7 @@ def conv(inputs: int, outputs: int, weights: type, **options: int) -> nn.Sequent
 
 
 class Residual(nn.Module):
-    """The sum needs no quantizer of its own on either branch."""
+    """A residual block. Its sum needs no quantizer of its own on either branch."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
@@ -106,7 +106,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-o", "--output", type=Path, default=Path("edgeq-out/brevitas"))
     parser.add_argument("--data", type=Path, default=Path("/usr/share/datasets/fashion-mnist"))
-    parser.add_argument("--images", type=int, default=60_000, help="to train on, once each")
+    parser.add_argument("--images", type=int, default=60_000, help="images to train on, once each")
     args = parser.parse_args()
     if not args.data.is_dir():
         parser.error(f"{args.data} is missing: install dataset-fashion-mnist, or pass --data")

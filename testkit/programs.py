@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 
 def require(program):
+    """A program's path. The test is skipped where it is not installed, which fails in CI."""
     return shutil.which(program) or pytest.skip(f"{program} is not installed")
 
 
@@ -19,6 +20,7 @@ def call(*command, **options):
 
 
 def check_call(*command, **options):
+    """What a command prints. It must succeed."""
     done = call(*command, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout

@@ -15,7 +15,7 @@ MOST_IMAGE_BYTES = 2**20
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=50, help="of each kind, for each build")
+    parser.add_argument("--count", type=int, default=50, help="cases of each kind for each build")
     count, seeds = parser.parse_args().count, itertools.count(1000)
     for core, compiler, level in itertools.product(KERNELS, ["clang", "gcc"], ["0", "s", "2"]):
         cases = [random_layer(next(seeds), kernel, core) for kernel in KERNELS[core] * count]

@@ -1,8 +1,9 @@
 """Builds and runs exports in more ways than the test suite has time for.
 
-Without arguments: two models in one arena, with every kernel, for each compiler, target and
-optimization level. With model files: each one's self-test, on this computer and on three emulated
-cores. With --footprint: the bundled example's code, stack and instructions on a Cortex-M4.
+Without arguments it runs two models in one arena, with every kernel, for each compiler, target and
+optimization level. Given model files, it runs each one's self-test on this computer and on three
+emulated cores. --footprint measures the bundled example's code, stack and instructions on a
+Cortex-M4.
 """
 
 import argparse

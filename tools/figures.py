@@ -1,58 +1,81 @@
 """Prints the kernels' figures beside their targets and the CMSIS-NN baseline.
 
-    python tools/figures.py CORPUS [--check | --refresh]
+    python tools/figures.py [NAME ...] [--check | --refresh]
 
-CORPUS is the folder of the test corpus. The exit status is 1 if a target is missed. --check also
-fails if a cycle count, a code size or an arena has grown by over 2% since figures.json was written.
+Without a NAME it measures every row. The exit status is 1 if a target is missed. --check also fails
+if a cycle count or an arena is above its record in figures.json, or a code size over 2% above it.
 --refresh writes that file again, and the tables in docs/performance.md.
 """
 
 import argparse
+import functools
 import json
 import re
+import shutil
 import sys
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from meter import Meter
-from sweep_shapes import LIMIT, Shape
-
-import edgeq
+from edgeq.api.model import compiled
 from edgeq.files import write_files
 from edgeq.network import Conv, Network, Window
+from testkit import benchmarks
+from tools.meter import GCC, Meter
+from tools.sweep_shapes import LIMIT, Shape
 
 RECORD = Path(__file__).with_name("figures.json")
 PAGE = RECORD.parent.parent / "docs" / "performance.md"
-MOST_GROWTH = 1.02
-GUARDED = ("cycles", "code_bytes", "arena_bytes")
+MOST_GROWTH = {"cycles": 1.0, "code_bytes": 1.02, "arena_bytes": 1.0}
+"""The factor by which each recorded figure may grow."""
 
-_LAYERS = {
-    "conv3x3_16x16x64_64": (19_891_113, 0.19),
-    "conv3x3_32x32x32_32": (21_911_217, 0.24),
-    "conv3x3_8x8x128_128": (19_041_825, 0.22),
-    "conv3x3s2_16x16x64_128": (9_760_479, 0.30),
-    "conv1x1_16x16x64_128": (4_955_016, 0.40),
-    "depthwise3x3_16x16x64": (1_447_856, 1.5),
-    "dense_1024_256": (637_455, 0.55),
-    "first3x3_32x32x3_32": (4_471_683, 2.0),
+_CMSIS_CYCLES = {
+    "conv3x3_16x16x64_64": 19_891_113,
+    "conv3x3_32x32x32_32": 21_911_217,
+    "conv3x3_8x8x128_128": 19_041_825,
+    "conv3x3s2_16x16x64_128": 9_760_479,
+    "conv1x1_16x16x64_128": 4_955_016,
+    "depthwise3x3_16x16x64": 1_447_856,
+    "dense_1024_256": 637_455,
+    "first3x3_32x32x3_32": 4_471_683,
+    "vgg28": 46_801_277,
+    "cnv_w1a2": 129_441_845,
+    "tfc_w1a2": 152_736,
 }
-"""CMSIS-NN's cycles, and the target in cycles per MAC."""
-_NETWORKS = {
-    "vgg28": (46_801_277, 5_850_000),
-    "CNV_1W2A": (129_441_845, 18_500_000),
-    "TFC_1W2A": (152_736, 50_900),
-}
-"""CMSIS-NN's cycles, and the target in cycles."""
-_OTHER_MODELS = ("resnet_w1a2_dynamo", "mlperf_resnet8_int8", "mlperf_dscnn_int8")
+"""CMSIS-NN's cycles for each shape in int8. They also serve the shape's other precisions."""
 _SHAPES = [
     Shape(Window(1, 5, pad_left=2), (1, 100), 32, 32),
     Shape(Window(3, 3, pad_top=1, pad_left=1), (10, 11), 33, 33),
     Shape(Window(3, 3, pad_top=1, pad_left=1), (50, 2), 40, 48),
     Shape(Window(3, 3, 2, 2, 1, 1), (14, 14), 32, 64),
 ]
+_TARGETS = {
+    "conv3x3_16x16x64_64": 0.19,
+    "conv3x3_32x32x32_32": 0.24,
+    "conv3x3_8x8x128_128": 0.22,
+    "conv3x3s2_16x16x64_128": 0.30,
+    "conv1x1_16x16x64_128": 0.40,
+    "depthwise3x3_16x16x64": 1.5,
+    "dense_1024_256": 0.55,
+    "first3x3_32x32x3_32": 2.0,
+    "vgg28": 0.291,
+    "cnv_w1a2": 0.311,
+    "tfc_w1a2": 0.862,
+} | dict.fromkeys(map(str, _SHAPES), LIMIT)
+"""The most cycles per MAC that a row may take."""
+_SMALL, _PICO = "vgg28 in 16 KiB", "conv3x3_16x16x64_64 on pico"
 
 Figures = dict[str, int]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What one row of the table measures."""
+
+    network: Callable[[], Network]
+    board: str = "stm32"
+    arena_limit: int | None = None
 
 
 @dataclass(frozen=True)
@@ -66,16 +89,37 @@ class Condition:
         return _row(self.title, f"{self.figure:,.{digits}f}", f"{self.most:,.10g}")
 
 
+def _seeded(name: str) -> Callable[[], Network]:
+    def network() -> Network:
+        with tempfile.TemporaryDirectory(prefix="edgeq-") as folder:
+            return compiled(benchmarks.save(name, Path(folder))).network
+
+    return network
+
+
+ROWS = {
+    **{name: Setup(_seeded(name)) for name in benchmarks.MODELS},
+    **{str(shape): Setup(shape.network) for shape in _SHAPES},
+    _SMALL: Setup(_seeded("vgg28"), arena_limit=16 * 1024),
+    _PICO: Setup(_seeded("conv3x3_16x16x64_64"), "pico"),
+    "vgg28 on pico": Setup(_seeded("vgg28"), "pico"),
+}
+
+_meter = functools.cache(Meter)
+
+
 def _row(*cells: object) -> str:
     return "| " + " | ".join(f"{x:,}" if isinstance(x, int) else str(x) for x in cells) + " |"
 
 
-def _figures(meter: Meter, network: Network, arena_limit: int | None = None) -> Figures:
-    plan = meter.plan(network, arena_limit)
+def measure(name: str) -> Figures:
+    setup = ROWS[name]
+    meter = _meter(setup.board)
+    plan = meter.plan(setup.network(), setup.arena_limit)
     result = meter.measure(plan)
     convs = [(x, s.variant) for s in plan.steps if isinstance(x := s.operation.layer, Conv)]
     binary = [(conv, variant) for conv, variant in convs if conv.is_binary]
-    return {
+    figures = {
         "cycles": result.cycles,
         "instructions": result.instructions,
         "code_bytes": meter.code_bytes(plan),
@@ -84,48 +128,44 @@ def _figures(meter: Meter, network: Network, arena_limit: int | None = None) -> 
         "binary_weights": sum(conv.weights.size for conv, _ in binary),
         "binary_bytes": sum(len(variant.weights()) for _, variant in binary),
     }
+    if name == _SMALL:
+        figures["loader_bytes"] = meter.code_bytes(None)
+    return figures
 
 
-def measure(corpus: Path) -> dict[str, Figures]:
-    def network(name: str) -> Network:
-        (path,) = (x for x in corpus.glob(f"*/{name}.*") if x.suffix in (".onnx", ".tflite"))
-        return edgeq.load(path)._lowered.network
+def gcc_cycles(name: str) -> int:
+    """A row's cycles where Arm's GCC builds the runtime."""
+    setup = ROWS[name]
+    meter = _meter(setup.board, use_gcc=True)
+    return meter.measure(meter.plan(setup.network(), setup.arena_limit)).cycles
 
-    stm32, gcc, pico = Meter(), Meter(use_gcc=True), Meter("pico")
-    networks = {name: network(name) for name in [*_LAYERS, *_NETWORKS, *_OTHER_MODELS]}
-    found = {name: _figures(stm32, each) for name, each in networks.items()}
-    for name in *_LAYERS, *_NETWORKS:
-        found[name]["gcc_cycles"] = gcc.measure(gcc.plan(networks[name])).cycles
-    found |= {str(shape): _figures(stm32, shape.network()) for shape in _SHAPES}
-    found["vgg28 in 16 KiB"] = _figures(stm32, networks["vgg28"], 16 * 1024)
-    found["vgg28 in 16 KiB"]["loader_bytes"] = stm32.code_bytes(None)
-    for name in "conv3x3_16x16x64_64", "vgg28":
-        found[f"{name} on pico"] = _figures(pico, networks[name])
+
+def measure_all(names: Iterable[str], with_gcc: bool) -> dict[str, Figures]:
+    found = {name: measure(name) for name in names}
+    if with_gcc:
+        for name in found.keys() & _CMSIS_CYCLES.keys():
+            found[name]["gcc_cycles"] = gcc_cycles(name)
     return found
 
 
-def _target_cycles(name: str, figures: Figures) -> float | None:
-    if name in _LAYERS:
-        return _LAYERS[name][1] * figures["macs"]
-    if name in map(str, _SHAPES):
-        return LIMIT * figures["macs"]
-    return _NETWORKS[name][1] if name in _NETWORKS else None
-
-
 def _conditions(found: dict[str, Figures]) -> Iterator[Condition]:
-    small, pico = found["vgg28 in 16 KiB"], found["conv3x3_16x16x64_64 on pico"]
-    for name in "vgg28", "CNV_1W2A":
-        bits = 8 * found[name]["binary_bytes"] / found[name]["binary_weights"]
-        yield Condition(f"{name}: bits stored for a binary weight", bits, 1.1)
-    yield Condition("vgg28 in 16 KiB: arena bytes", small["arena_bytes"], 16 * 1024)
-    kernel_bytes = small["code_bytes"] - small["loader_bytes"]
-    yield Condition("vgg28 in 16 KiB: code bytes of its kernels", kernel_bytes, 16 * 1024)
-    share = small["cycles"] / _NETWORKS["vgg28"][0]
-    yield Condition("vgg28 in 16 KiB: share of CMSIS-NN's cycles", share, 0.2)
-    per_mac = pico["instructions"] / pico["macs"]
-    yield Condition("conv3x3_16x16x64_64 on pico: instructions per MAC", per_mac, 0.3)
-    apart = max(abs(x["gcc_cycles"] / x["cycles"] - 1) for x in found.values() if "gcc_cycles" in x)
-    yield Condition("Arm GCC: the largest difference in cycles, as a share", apart, 0.1)
+    """The further limits that the measured rows must keep."""
+    for name in "vgg28", "cnv_w1a2":
+        if row := found.get(name):
+            bits = 8 * row["binary_bytes"] / row["binary_weights"]
+            yield Condition(f"{name}: bits stored for a binary weight", bits, 1.1)
+    if row := found.get(_SMALL):
+        yield Condition(f"{_SMALL}: arena bytes", row["arena_bytes"], 16 * 1024)
+        kernel_bytes = row["code_bytes"] - row["loader_bytes"]
+        yield Condition(f"{_SMALL}: code bytes of its kernels", kernel_bytes, 16 * 1024)
+        share = row["cycles"] / _CMSIS_CYCLES["vgg28"]
+        yield Condition(f"{_SMALL}: share of CMSIS-NN's cycles", share, 0.2)
+    if row := found.get(_PICO):
+        yield Condition(f"{_PICO}: instructions per MAC", row["instructions"] / row["macs"], 0.3)
+    if gaps := [
+        abs(x["gcc_cycles"] / x["cycles"] - 1) for x in found.values() if "gcc_cycles" in x
+    ]:
+        yield Condition("Arm GCC: the largest difference in cycles, as a share", max(gaps), 0.1)
 
 
 def tables(found: dict[str, Figures]) -> str:
@@ -133,29 +173,30 @@ def tables(found: dict[str, Figures]) -> str:
     lines = [_row("Model", *titles), "|---" + "|---:" * len(titles) + "|"]
     for name, figures in found.items():
         cycles, macs = figures["cycles"], figures["macs"]
-        target, baseline = _target_cycles(name, figures), (_LAYERS | _NETWORKS).get(name)
-        speed = f"{cycles / macs:.3f}", f"{target / macs:.3f}" if target else ""
-        theirs = (
-            (f"{baseline[0] / macs:.2f}", f"{baseline[0] / cycles:.1f}") if baseline else ("", "")
-        )
+        speed = f"{cycles / macs:.3f}", f"{_TARGETS[name]:.3f}" if name in _TARGETS else ""
+        baseline = _CMSIS_CYCLES.get(name) or _CMSIS_CYCLES.get(re.sub(r"_w\da\d$", "", name))
+        theirs = (f"{baseline / macs:.2f}", f"{baseline / cycles:.1f}") if baseline else ("", "")
         lines.append(
             _row(name, cycles, *speed, *theirs, figures["arena_bytes"], figures["code_bytes"])
         )
-    lines += ["", _row("Condition", "Figure", "At most"), "|---|---:|---:|"]
-    return "\n".join([*lines, *map(str, _conditions(found))]) + "\n"
+    if conditions := list(map(str, _conditions(found))):
+        lines += ["", _row("Condition", "Figure", "At most"), "|---|---:|---:|", *conditions]
+    return "\n".join(lines) + "\n"
 
 
 def missed_targets(found: dict[str, Figures]) -> Iterator[str]:
     for name, figures in found.items():
-        if (target := _target_cycles(name, figures)) and figures["cycles"] > target:
-            yield f"{name} takes {figures['cycles']:,} cycles, and its target is {target:,.0f}."
+        per_mac = figures["cycles"] / figures["macs"]
+        if name in _TARGETS and per_mac > _TARGETS[name]:
+            yield f"{name} takes {per_mac:.4f} cycles per MAC, and its target is {_TARGETS[name]}."
     yield from (f"Missed: {x}" for x in _conditions(found) if x.figure > x.most)
 
 
-def growth(recorded: dict[str, Figures], found: dict[str, Figures]) -> Iterator[str]:
+def growth(found: dict[str, Figures]) -> Iterator[str]:
+    recorded = json.loads(RECORD.read_text(encoding="utf-8"))
     for name, figures in found.items():
-        for key in GUARDED:
-            if figures[key] > MOST_GROWTH * (before := recorded.get(name, {}).get(key, 0)):
+        for key, factor in MOST_GROWTH.items():
+            if figures[key] > factor * (before := recorded.get(name, {}).get(key, 0)):
                 yield (
                     f"{name}: {key} grew from {before:,} to {figures[key]:,}. If that is meant, "
                     "run tools/figures.py with --refresh."
@@ -164,7 +205,7 @@ def growth(recorded: dict[str, Figures], found: dict[str, Figures]) -> Iterator[
 
 def refresh(found: dict[str, Figures]) -> None:
     lines = (
-        f"  {json.dumps(name)}: {json.dumps({k: x[k] for k in GUARDED})}"
+        f"  {json.dumps(name)}: {json.dumps({k: x[k] for k in MOST_GROWTH})}"
         for name, x in found.items()
     )
     page = re.sub(
@@ -178,18 +219,22 @@ def refresh(found: dict[str, Figures]) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(map(repr, ROWS)))
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--check", action="store_true")
     mode.add_argument("--refresh", action="store_true")
     args = parser.parse_args()
-    if not (args.corpus / "bench").is_dir():
-        parser.error(f"{args.corpus} has no folder named bench. Give the test corpus's folder.")
-    found = measure(args.corpus)
+    if unknown := set(args.names) - set(ROWS):
+        parser.error(f"there is no row {min(unknown)!r}. --help lists them.")
+    if args.refresh and args.names:
+        parser.error("--refresh measures every row, so give no NAME.")
+    if not args.names and not shutil.which(GCC):
+        parser.error(f"the whole table needs {GCC}. Install it, or name the rows to measure.")
+    found = measure_all(args.names or ROWS, with_gcc=not args.names)
     print(tables(found), end="")
     problems = list(missed_targets(found))
     if args.check:
-        problems += growth(json.loads(RECORD.read_text(encoding="utf-8")), found)
+        problems += growth(found)
     if args.refresh:
         refresh(found)
     for problem in problems:

@@ -1,26 +1,20 @@
 """The long proofs of the FPGA engine. Each exits with 1 if it fails.
 
-    python tools/fpga.py bitstreams [BOARD ...]    place and route, and print the figures
-    python tools/fpga.py models BOARD MODEL ...    every step's integers and cycles, in simulation
-    python tools/fpga.py random BOARD [COUNT]      the same for seeded random networks
-    python tools/fpga.py images FILE [COUNT]       the example on pictures, against the reference
-    python tools/fpga.py pins [COUNT]              the example at the iCEBreaker's own baud rate
-    python tools/fpga.py netlist                   the example on its synthesised netlist
-
-It needs the `test` and `fpga` extras, and for the netlist Verilator.
+They need the `test` and `fpga` extras, and the netlist's needs Verilator too.
 """
 
+import argparse
 import importlib.resources
 import os
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-import edgeq
 from edgeq import reference
-from edgeq.api.model import EXAMPLE_SAMPLES, samples_for
+from edgeq.api.model import EXAMPLE_SAMPLES, compiled
 from edgeq.fpga.simulator import VERILATOR
 from edgeq.fpga.sources import Files, board_files, system_files
 from edgeq.fpga.synthesis import bitstream_for, synthesis_script
@@ -32,7 +26,8 @@ from testkit.engine_networks import check_engine, random_engine_network, simulat
 ICEBREAKER = load_fpga_board("icebreaker")
 
 
-def bitstreams(*names: str) -> None:
+def bitstreams(names: list[str]) -> None:
+    """Places and routes each board's design, and prints its figures."""
     for board in map(load_fpga_board, names or fpga_board_names()):
         before = os.times().children_user
         made = bitstream_for(board)
@@ -44,47 +39,51 @@ def bitstreams(*names: str) -> None:
         )
 
 
-def models(name: str, *paths: str) -> None:
+def models(name: str, paths: list[Path]) -> None:
+    """Simulates models, and checks every step's integers and cycles."""
     board = load_fpga_board(name)
-    for model in map(edgeq.load, paths):
-        samples = model._lowered.input.encode(model.random_inputs(1))
-        plan = check_engine(model._lowered.network, samples, board)
+    for model in map(compiled, paths):
+        samples = model.lowered.input.encode(model.random_inputs(1))
+        plan = check_engine(model.network, samples, board)
         seconds, macs = plan.cycles / board.clock_hz, sum(step.stage.macs for step in plan.steps)
         print(
-            f"{model.path.name}: exact, {plan.cycles:,} cycles as predicted, "
+            f"{model.name}: exact, {plan.cycles:,} cycles as predicted, "
             f"{1000 * seconds:.3f} ms, {macs / seconds / 1e9:.1f} GMAC/s",
             flush=True,
         )
 
 
-def random(name: str, count: str = "1000") -> None:
+def random(name: str, count: int) -> None:
+    """Simulates seeded random networks, and checks every step's integers and cycles."""
     board = load_fpga_board(name)
-    for seed in range(int(count)):
+    for seed in range(count):
         print(f"\rseed {seed}", end="", file=sys.stderr)
         check_engine(*random_engine_network(seed, board.engine), board)
     print(f"\n{count} random networks: exact, in the predicted cycles")
 
 
 def _example(data: Path, count: int, design: Files | None) -> None:
-    model = edgeq.load()
-    network, start = model._lowered.network, time.monotonic()
-    samples = model._lowered.input.encode(samples_for(model, data)[:count])
+    model = compiled(None)
+    network, start = model.network, time.monotonic()
+    samples = model.lowered.input.encode(model.open_inputs(data).floats()[:count])
     session = simulated(network, ICEBREAKER, design)
     for sample in samples:
         np.testing.assert_array_equal(session.run(sample), reference.run(network, sample))
     print(f"{len(samples)} images: exact, in {time.monotonic() - start:.0f} s")
 
 
-def images(path: str, count: str = "1000") -> None:
-    _example(Path(path), int(count), None)
+def images(path: Path, count: int) -> None:
+    """Simulates the bundled example on a file of pictures, against the reference."""
+    _example(path, count, None)
 
 
-def pins(count: str = "3") -> None:
-    _example(EXAMPLE_SAMPLES, int(count), system_files(ICEBREAKER, is_real=True))
+def pins(count: int) -> None:
+    """Simulates the bundled example at the iCEBreaker's own baud rate."""
+    _example(EXAMPLE_SAMPLES, count, system_files(ICEBREAKER, is_real=True))
 
 
 def netlist() -> None:
-    """eq_system as the bitstream's flow maps it, on Yosys's models of the iCE40's cells."""
+    """Simulates the bundled example on the synthesised netlist, with Yosys's iCE40 cells."""
     os.environ["EDGEQ_SIMULATOR"] = VERILATOR
     script = synthesis_script(ICEBREAKER, "eq_system")
     with workshop(board_files(ICEBREAKER)) as folder:
@@ -95,10 +94,31 @@ def netlist() -> None:
     _example(EXAMPLE_SAMPLES, 1, design)
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    proofs = parser.add_subparsers(required=True)
+
+    def add(proof: Callable[..., None]) -> argparse.ArgumentParser:
+        command = proofs.add_parser(proof.__name__, help=proof.__doc__)
+        command.set_defaults(proof=proof)
+        return command
+
+    boards = fpga_board_names()
+    add(bitstreams).add_argument("names", nargs="*", metavar="BOARD")
+    command = add(models)
+    command.add_argument("name", choices=boards)
+    command.add_argument("paths", nargs="+", type=Path, metavar="MODEL")
+    command = add(random)
+    command.add_argument("name", choices=boards)
+    command.add_argument("count", nargs="?", type=int, default=1000)
+    command = add(images)
+    command.add_argument("path", type=Path)
+    command.add_argument("count", nargs="?", type=int, default=1000)
+    add(pins).add_argument("count", nargs="?", type=int, default=3)
+    add(netlist)
+    arguments = vars(parser.parse_args())
+    arguments.pop("proof")(**arguments)
+
+
 if __name__ == "__main__":
-    proofs = {
-        proof.__name__: proof for proof in (bitstreams, models, random, images, pins, netlist)
-    }
-    if len(sys.argv) < 2 or sys.argv[1] not in proofs:
-        sys.exit(__doc__)
-    proofs[sys.argv[1]](*sys.argv[2:])
+    main()

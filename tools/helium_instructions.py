@@ -9,7 +9,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-import edgeq
+from edgeq.api.model import compiled
 from edgeq.plan.planner import plan
 from testkit.networks import Case
 from testkit.qemu_cores import case_runner, check_cases
@@ -23,11 +23,11 @@ def main() -> None:
     parser.add_argument("--compiler", choices=["clang", "gcc"], default="clang")
     parser.add_argument("--layers", action="store_true", help="show each step too")
     arguments = parser.parse_args()
-    models = [edgeq.load(path) for path in arguments.models]
+    models = [compiled(path) for path in arguments.models]
     cases, counts = {}, {}
     for core in CORES:
         cases[core] = [
-            Case(plan(x._lowered.network, core=core), x._lowered.input.encode(x.random_inputs(1)))
+            Case(plan(x.network, core=core), x.lowered.input.encode(x.random_inputs(1)))
             for x in models
         ]
         with tempfile.TemporaryDirectory(prefix="edgeq-") as folder:

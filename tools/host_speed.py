@@ -32,7 +32,7 @@ Floats = NDArray[np.float32]
 
 
 def without_quantizers(path: Path) -> onnx.ModelProto:
-    """With a free batch size, unless a Reshape may pin it."""
+    """The model in float, with a free batch size unless a Reshape may pin it."""
     model = onnx.load(path)
     graph = model.graph
     for node in graph.node:
@@ -51,7 +51,7 @@ def without_quantizers(path: Path) -> onnx.ModelProto:
 def open_session(
     path: Path, saved: Path, is_portable: bool = False
 ) -> onnxruntime.InferenceSession:
-    """With every optimization or, if `is_portable`, with the folding that precedes quantizing."""
+    """A session with every optimization or, if `is_portable`, only the folding of constants."""
     options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.graph_optimization_level = (
@@ -74,7 +74,7 @@ class Calibration(quantization.CalibrationDataReader):
 def rivals(
     path: Path, samples: Floats, folder: Path
 ) -> Iterator[tuple[str, onnxruntime.InferenceSession]]:
-    """Prints the operators that each one really runs."""
+    """Opens onnxruntime's float and int8 sessions, and prints the operators that each runs."""
     models = {"float": folder / "float.onnx"}
     onnx.save(without_quantizers(path), models["float"])
     name = open_session(models["float"], folder / "folded.onnx", True).get_inputs()[0].name

@@ -9,6 +9,7 @@ import io
 import subprocess
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,18 +32,17 @@ from edgeq.toolchain import run_zig
 GCC = "arm-none-eabi-gcc"
 _RETURN, _RAM, _IMAGE, _REGION = 0x100, 0x2000_0000, 0x3000_0000, 0x100_0000
 _ARENA = _RAM + 0x1000
-"""Below it are the eq_model, and the stack."""
+"""The arena's address. The eq_model and the stack lie below it."""
 _ENTRIES = ("eq_open", "eq_run")
 _LIST = RUNTIME_DIR / "eq_kernel_list.c"
 
 
 @dataclass(frozen=True)
 class Measurement:
+    """The cost of one whole run."""
+
     cycles: int
-    """Of a whole run."""
     instructions: int
-    steps: list[Counter[str]]
-    """The cycles from the start of each step's kernel to that of the next, by function."""
 
 
 class Meter:
@@ -79,26 +79,27 @@ class Meter:
         return ELFFile(io.BytesIO((self._folder / "elf").read_bytes()))
 
     def plan(self, network: Network, arena_limit: int | None = None) -> Plan:
-        """As for the board, within its RAM unless another limit is given."""
+        """The board's plan for a network, within its RAM unless another limit is given."""
         limit = arena_limit or self.board.work_room - io_buffer_bytes(network)
         return plan(network, limit, self.board.family.cpu)
 
     def code_bytes(self, of: Plan | None) -> int:
-        """The loader, and the kernels that a plan uses."""
+        """The size of the loader and of the kernels that a plan uses."""
         kernels = write_image(of).header["kernels"] if of else 0
         self._compile([_LIST], "-UEQ_KERNELS", f"-DEQ_KERNELS={kernels}")
         sections = self._link().iter_sections()
         return sum(s["sh_size"] for s in sections if s.name in (".text", ".rodata"))
 
     def measure(self, of: Plan) -> Measurement:
-        """On one sample of uniform noise."""
-        network, image = of.network, write_image(of).data
-        codes = np.random.default_rng(0).integers(0, network.input.high + 1, network.input.shape)
-        sample = codes + network.input_low
-        core, data = self._new_core(), _ARENA + of.arena_bytes
-        core.mem_write(_IMAGE, image)
-        self._call(core, "eq_open", _RAM, _IMAGE, len(image))
+        """Counts one whole run on a sample of uniform noise."""
+        core = self._new_core()
+        model = CycleModel(self.board.family.cpu, core.mem_read)
+        self._run(core, of, model.on_block)
+        return Measurement(model.cycles, model.instructions)
 
+    def profile(self, of: Plan) -> list[Counter[str]]:
+        """The cycles from the start of each step's kernel to that of the next, by C function."""
+        core = self._new_core()
         model = CycleModel(self.board.family.cpu, core.mem_read)
         kernels = {address for address, name in self._functions if name == "run"}
         steps: list[Counter[int]] = [Counter()]
@@ -110,15 +111,22 @@ class Meter:
             model.on_block(None, address, size, None)
             steps[-1][address] += model.cycles - before
 
+        self._run(core, of, on_block)
+        return list(map(self._by_function, steps[1:]))
+
+    def _run(self, core: unicorn.Uc, of: Plan, on_block: Callable[..., None]) -> None:
+        network, image = of.network, write_image(of).data
+        codes = np.random.default_rng(0).integers(0, network.input.high + 1, network.input.shape)
+        sample = codes + network.input_low
+        data = _ARENA + of.arena_bytes
+        core.mem_write(_IMAGE, image)
+        self._call(core, "eq_open", _RAM, _IMAGE, len(image))
         core.hook_add(unicorn.UC_HOOK_BLOCK, on_block)
         core.ctl_flush_tb()
         core.mem_write(data, sample.astype(network.input_dtype).tobytes())
         self._call(core, "eq_run", _RAM, data, data, _ARENA, of.arena_bytes)
         if core.mem_read(data, io_bytes(network)[1]) != reference.run(network, sample).tobytes():
             raise RuntimeError("the outputs differ from the reference's")
-        return Measurement(
-            model.cycles, model.instructions, list(map(self._by_function, steps[1:]))
-        )
 
     def _new_core(self) -> unicorn.Uc:
         core = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)

@@ -27,7 +27,7 @@ def hang(*_):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--count", type=int, default=100, help="for each file")
+    parser.add_argument("--count", type=int, default=100, help="mutants of each file")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))

@@ -8,18 +8,17 @@ The planner's estimate stands beside each step. The model must have no float lay
 import argparse
 from pathlib import Path
 
-from meter import Meter
-
-import edgeq
+from edgeq.api.model import compiled
+from tools.meter import Meter
 
 _LEAST_SHARE = 0.01
 
 
 def profile(meter: Meter, model: Path, arena_limit: int | None) -> None:
-    plan = meter.plan(edgeq.load(model)._lowered.network, arena_limit)
+    plan = meter.plan(compiled(model).network, arena_limit)
     result = meter.measure(plan)
     print(f"{model.stem}: {result.cycles:,} cycles, {result.instructions:,} instructions")
-    for step, functions in zip(plan.steps, result.steps, strict=True):
+    for step, functions in zip(plan.steps, meter.profile(plan), strict=True):
         variant, cycles = step.variant, functions.total()
         print(
             f"  {cycles:>11,}  {variant.kernel} {step.operation.output.shape} {variant.settings}, "

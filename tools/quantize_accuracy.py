@@ -53,7 +53,7 @@ def halves(name: str, corpus: Path, output: Path, **options: Any) -> str:
 
 
 def agreement(corpus: Path, output: Path) -> str:
-    """Between a module that a loop of our own has fine-tuned, and its export."""
+    """Fine-tunes a module in a user's own loop, and compares it with its export."""
     import torch
 
     train, test = (open_dataset(data, InputSpec((1, 28, 28))) for data in (TRAIN, TEST))

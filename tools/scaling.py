@@ -1,9 +1,10 @@
-"""How time and memory grow with the work: python tools/scaling.py
+"""Measures how time and memory grow with the work: python tools/scaling.py
 
 Each command runs at a usual size and at ten times that, in a process of its own. Its start-up,
 which is measured on the least work of the same kind, is taken off both.
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -51,7 +52,7 @@ def quantizing(layers, count):
     return ["quantize", "m.onnx", "--data", "d.npz", "--samples", str(count), "-o", "q.onnx"]
 
 
-# The command for a size, and the least, the usual and ten times the usual size.
+# Each case has a function from a size to a command, and its least, usual and tenfold size.
 CASES = {
     "`info`, 50 layers": (lambda n: planning(n, 32), (1, 50, 500)),
     "`info`, 2.4 million weights": (
@@ -77,6 +78,7 @@ def cost_of(arguments):
 
 
 def main():
+    argparse.ArgumentParser(description=__doc__).parse_args()
     print("| Work | CPU seconds | At ten times | Peak MiB | At ten times |\n|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

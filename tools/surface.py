@@ -3,6 +3,7 @@
 A release keeps its list in tests/formats, and every later one must still print each of its lines.
 """
 
+import argparse
 import dataclasses
 import inspect
 import re
@@ -29,8 +30,10 @@ def function_facts(name: str, function: Callable[..., Any]) -> Iterator[str]:
         if x.kind == x.VAR_KEYWORD:
             (options,) = typing.get_args(x.annotation)
             yield from (f"{name} takes {key}" for key in options.__annotations__)
-            continue
-        yield f"{name} takes {x.name}" + f" as argument {place}" * (x.kind != x.KEYWORD_ONLY)
+        elif x.kind == x.KEYWORD_ONLY:
+            yield f"{name} takes {x.name}"
+        else:
+            yield f"{name} takes {x.name} as argument {place}"
 
 
 def classes_in(hint: Any) -> Iterator[type]:
@@ -92,4 +95,5 @@ def c_facts() -> Iterator[str]:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     print(*sorted({*python_facts(), *command_facts(), *c_facts()}), sep="\n")

@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-from meter import Meter
 
 from edgeq.network import Conv, Network, Tensor, Threshold, Window, sums_tensor
 from edgeq.plan.image import write_image
 from edgeq.plan.planner import Plan
 from edgeq.report.summary import fit
+from tools.meter import Meter
 
 LIMIT = 0.35
 """The target, in cycles per MAC."""
@@ -35,7 +35,7 @@ _LEAST_PIXELS = 100
 class Shape:
     window: Window
     size: tuple[int, int]
-    """Of the output."""
+    """The output's height and width."""
     inputs: int
     outputs: int
 
@@ -48,7 +48,9 @@ class Shape:
 
     def __str__(self) -> str:
         w = self.window
-        kind = f"s{w.stride_x}" * (w.stride_x > 1) + f"d{w.dilation_x}" * (w.dilation_x > 1)
+        kind = f"s{w.stride_x}" if w.stride_x > 1 else ""
+        if w.dilation_x > 1:
+            kind += f"d{w.dilation_x}"
         height, width = self.size
         return f"{w.height}x{w.width}{kind}, {self.inputs} to {height}x{width}x{self.outputs}"
 

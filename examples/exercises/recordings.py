@@ -32,7 +32,7 @@ def _recordings() -> dict:
 
 
 def write_logs(train: Path, test: Path) -> None:
-    """Nobody is in both."""
+    """Writes a log to train on and one to test on. No person is in both."""
     data = _recordings()
     logs = {train: [], test: []}
     for number, (x, label, person) in enumerate(

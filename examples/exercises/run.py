@@ -1,4 +1,4 @@
-"""From a smartwatch's sensor logs to an emulated board: python examples/exercises/run.py [DIR]"""
+"""Takes a smartwatch's sensor logs to an emulated board: python examples/exercises/run.py [DIR]"""
 
 import shutil
 import subprocess

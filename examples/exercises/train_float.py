@@ -8,19 +8,19 @@ import numpy as np
 import torch
 from torch import nn
 
-WINDOW, STEP = 128, 16
+WINDOW, HOP = 128, 16
 STD = np.float32([1000, 1000, 1000, 2000, 2000, 2000])
 """The network takes counts / STD, as edgeq.toml says too."""
 
 
 def windows(log: Path) -> tuple[torch.Tensor, torch.Tensor]:
-    """Classes are numbered in the order of their names."""
+    """The log's windows and their labels. Classes are numbered in the order of their names."""
     with log.open(newline="") as file:
         rows = list(csv.reader(file))[1:]
     names, samples, labels = sorted({row[-1] for row in rows}), [], []
     for (_, name), run in itertools.groupby(rows, key=lambda row: row[-2:]):
         values = torch.from_numpy(np.float32([row[1:7] for row in run]) / STD)
-        samples.append(values.unfold(0, WINDOW, STEP))
+        samples.append(values.unfold(0, WINDOW, HOP))
         labels += [names.index(name)] * len(samples[-1])
     return torch.cat(samples), torch.tensor(labels)
 
@@ -28,7 +28,8 @@ def windows(log: Path) -> tuple[torch.Tensor, torch.Tensor]:
 def network(classes: int) -> nn.Sequential:
     layers = []
     for inputs, outputs in itertools.pairwise([6, 32, 64, 64, 64]):
-        layers += [nn.MaxPool1d(2)] * bool(layers)
+        if layers:
+            layers.append(nn.MaxPool1d(2))
         layers += [nn.Conv1d(inputs, outputs, 5, padding=2), nn.BatchNorm1d(outputs), nn.ReLU()]
     return nn.Sequential(*layers, nn.AdaptiveAvgPool1d(1), nn.Flatten(), nn.Linear(64, classes))
 

@@ -1,4 +1,4 @@
-"""Make edgeq's bundled W1A2 classifier from the float model beside this file, and try it out.
+"""Makes edgeq's bundled W1A2 classifier from the float model beside this file, and tries it out.
 
     python examples/fashion_mnist/quantize.py
 
@@ -34,7 +34,7 @@ def read_split(
 
 def show_progress(stage: str, done: int, total: int) -> None:
     if done == total or done % 100 == 0:
-        print(f"\r{stage}: {done / total:4.0%}", end="\n" * (done == total), flush=True)
+        print(f"\r{stage}: {done / total:4.0%}", end="\n" if done == total else "", flush=True)
 
 
 def main() -> None:
@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=Path("/usr/share/datasets/fashion-mnist"))
     parser.add_argument("--model", type=Path, default=Path(__file__).with_name("float.onnx"))
     parser.add_argument("--epochs", type=int, default=4, help="0 needs no PyTorch")
-    parser.add_argument("--images", type=int, help="use only so many of each set")
+    parser.add_argument("--images", type=int, help="use only so many images of each set")
     args = parser.parse_args()
     if not args.data.is_dir():
         parser.error(f"{args.data} is missing: install dataset-fashion-mnist, or pass --data")

@@ -1,4 +1,4 @@
-"""Train the float Fashion-MNIST classifier that `quantize.py` starts from: plain PyTorch.
+"""Trains the float Fashion-MNIST classifier that `quantize.py` starts from: plain PyTorch.
 
     python examples/fashion_mnist/train_float.py -o float.onnx
 
@@ -50,12 +50,12 @@ def read_training_set(folder: Path) -> tuple[NDArray[np.float32], NDArray[np.int
 
 
 def train(model: nn.Module, images: torch.Tensor, labels: torch.Tensor, epochs: int) -> None:
-    steps = len(images) // BATCH
+    iterations = len(images) // BATCH
     optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0.1, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, total_steps=epochs * steps)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, epochs * iterations)
     for epoch in range(epochs):
         total = 0.0
-        for batch in torch.randperm(len(images))[: steps * BATCH].split(BATCH):
+        for batch in torch.randperm(len(images))[: iterations * BATCH].split(BATCH):
             mirror = torch.rand(BATCH, 1, 1, 1) < 0.5
             scores = model(torch.where(mirror, images[batch].flip(3), images[batch]))
             loss = nn.functional.cross_entropy(scores, labels[batch], label_smoothing=0.05)
@@ -64,7 +64,7 @@ def train(model: nn.Module, images: torch.Tensor, labels: torch.Tensor, epochs: 
             optimizer.step()
             schedule.step()
             total += loss.item()
-        print(f"epoch {epoch + 1}/{epochs}: loss {total / steps:.4f}", flush=True)
+        print(f"epoch {epoch + 1}/{epochs}: loss {total / iterations:.4f}", flush=True)
 
 
 def main() -> None:

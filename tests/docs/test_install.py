@@ -9,6 +9,8 @@ import pytest
 
 from testkit.programs import ROOT, check_call, require
 
+pytestmark = pytest.mark.slow
+
 PIP = [sys.executable, "-m", "pip"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
 

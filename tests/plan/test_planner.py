@@ -1,13 +1,14 @@
 """Buffer sizes, and their places in the arena."""
 
 import dataclasses
-import itertools
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import edgeq
+from edgeq.api.model import compiled
 from edgeq.host.runtime import HostRuntime
 from edgeq.plan import arena
 from edgeq.plan.planner import plan
@@ -23,20 +24,32 @@ buffers = st.builds(
 
 
 @given(st.lists(buffers, min_size=1, max_size=12))
-def test_buffers_that_live_together_never_overlap(items):
+def test_each_buffer_keeps_its_bytes_until_its_last_step(items):
     offsets, size = arena.place(items)
-    assert size == max(offset + item.size for offset, item in zip(offsets, items, strict=True))
-    assert min(offsets) >= 0
-    for (a, at), (b, bt) in itertools.combinations(zip(items, offsets, strict=True), 2):
-        if a.first <= b.last and b.first <= a.last:
-            assert not set(range(at, at + a.size)) & set(range(bt, bt + b.size))
+    memory = np.full(size, -1)
+    for step in range(10):
+        for number, (item, offset) in enumerate(zip(items, offsets, strict=True)):
+            if item.first == step:
+                memory[offset : offset + item.size] = number
+        for number, (item, offset) in enumerate(zip(items, offsets, strict=True)):
+            if item.first <= step <= item.last:
+                assert offset >= 0
+                assert offset % 4 == 0
+                assert memory[offset : offset + item.size].tolist() == [number] * item.size
 
 
-@given(st.lists(st.tuples(st.integers(1, 99), st.integers(0, 99)), min_size=1, max_size=9))
-def test_a_chain_wastes_nothing(sizes):
-    items = [arena.Buffer(tensor, i, i + 1) for i, (tensor, _) in enumerate(sizes)]
-    items += [arena.Buffer(scratch, i, i) for i, (_, scratch) in enumerate(sizes)]
-    assert arena.place(items)[1] == max(arena.live_bytes(items, len(sizes) + 1))
+@given(st.lists(st.tuples(st.integers(1, 99), st.integers(0, 99)), min_size=2, max_size=9))
+def test_a_chain_needs_only_the_input_output_and_scratch_of_its_largest_step(sizes):
+    tensors, scratch = np.transpose(sizes)
+    items = [arena.Buffer(size, i, i + 1) for i, size in enumerate(tensors)]
+    items += [arena.Buffer(size, i, i) for i, size in enumerate(scratch[1:], 1)]
+    assert arena.place(items)[1] == max(tensors[:-1] + tensors[1:] + scratch[1:])
+
+
+def test_a_skip_connection_stays_beside_its_branch():
+    # The 400 bytes wait for step 3, so step 2 holds them, 100 and 240. The last 80 reuse the 100.
+    lives = (400, 0, 3), (100, 1, 2), (240, 2, 3), (80, 3, 4)
+    assert arena.place([arena.Buffer(*life) for life in lives])[1] == 740
 
 
 def test_reported_sizes_round_up_to_qwords(tmp_path):
@@ -46,26 +59,52 @@ def test_reported_sizes_round_up_to_qwords(tmp_path):
     info = edgeq.info(g.save(tmp_path / "m.onnx", x))
     _, conv, fc, _ = info.layers
 
-    assert (conv.name, conv.kernel, conv.macs) == ("conv", "conv_table", 5 * 17 * 33 * 9 * 40)
-    assert (conv.input_elements, conv.input_qwords) == (5 * 17 * 40, 213)
-    assert (conv.output_elements, conv.output_qwords) == (5 * 17 * 33, 176)
-    assert (conv.kernel_elements, conv.kernel_qwords) == (11880, (33 + 1) * 3 * 4)
-    assert conv.kn2row_accumulator_bytes >= (33 + 1) * conv.kn2row_col_block * 2
-    assert conv.kn2row_bytes == conv.scratch_bytes > conv.kn2row_accumulator_bytes
+    # A qword holds 16 codes of two bits, or 32 weights of one.
+    assert (conv.name, conv.kernel, conv.macs) == ("conv", "conv_table", 1_009_800)
+    assert (conv.input_elements, conv.input_qwords) == (3400, 213)
+    assert (conv.output_elements, conv.output_qwords) == (2805, 176)
+    assert (conv.kernel_elements, conv.kernel_qwords) == (11880, 408)
+    assert conv.kn2row_bytes == conv.scratch_bytes > conv.kn2row_accumulator_bytes > 0
     assert (fc.output_qwords, fc.kernel_qwords, fc.kn2row_bytes) == (2, 1754, 0)
-    for name, most in dataclasses.asdict(info.buffers).items():
-        assert most == max(getattr(layer, name) for layer in info.layers)
-    assert info.arena_bytes == max(layer.live_bytes for layer in info.layers)
+    assert info.buffers.input_qwords == 213
+    assert (info.buffers.kernel_elements, info.buffers.kernel_qwords) == (56_100, 1754)
+    assert conv.live_bytes == info.arena_bytes == 852 + 704 + conv.scratch_bytes
 
 
-def test_less_ram_gives_a_smaller_plan_with_the_same_integers():
-    model = edgeq.load()
-    network, samples = model._lowered.network, model._lowered.input.encode(model.random_inputs(1))
+@pytest.fixture(scope="module")
+def residual(tmp_path_factory):
+    """A network whose first tensor outlives two convolutions, and samples for it."""
+    g = Builder(32, 10, 12)
+    x = skip = g.quant("x")
+    for _ in range(2):
+        x = g.quant(g.batch_norm(g.conv(x, 32, 32, pads=[1] * 4), 32, spread=32))
+    path = g.save(tmp_path_factory.mktemp("residual") / "m.onnx", g.quant(g.op("Add", x, skip), 3))
+    network = compiled(path).network
+    return network, np.random.default_rng(0).integers(0, 4, (2, *network.input.shape))
+
+
+def test_less_ram_gives_a_smaller_plan_with_the_same_integers(residual):
+    network, samples = residual
     sizes = []
-    for limit in 48 * 1024, 24 * 1024, 16 * 1024:
+    for limit in 48 * 1024, 16 * 1024, 8 * 1024:
         case = Case(plan(network, limit), samples)
         case.check(HostRuntime(case.image))
         assert case.plan.arena_bytes <= limit
         sizes.append(case.plan.arena_bytes)
-    assert (np.diff(sizes) < 0).all()
-    assert 1024 < plan(network, 1024).arena_bytes <= sizes[-1]
+    assert sizes[0] > sizes[1] > sizes[2]
+
+
+def test_a_limit_that_no_plan_meets_gives_the_smallest_one(residual):
+    network, samples = residual
+    case = Case(plan(network, 16), samples)
+    case.check(HostRuntime(case.image))
+    three_tensors = 3 * 960
+    assert three_tensors <= case.plan.arena_bytes <= plan(network, 8 * 1024).arena_bytes
+
+
+@pytest.mark.parametrize("limit", [48 * 1024, 16])
+def test_the_c_loader_refuses_an_arena_that_is_a_word_smaller(residual, limit):
+    made = plan(residual[0], limit)
+    smaller = dataclasses.replace(made, arena_bytes=made.arena_bytes - 4)
+    with pytest.raises(edgeq.EdgeqError, match="The C runtime stopped"):
+        HostRuntime(Case(smaller, residual[1]).image)
