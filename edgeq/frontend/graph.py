@@ -1,8 +1,9 @@
 """A model's graph as its file describes it, free of the file's format."""
 
 import heapq
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -53,6 +54,10 @@ class Graph:
     """Of the input, where the format says so."""
     preprocessing: Preprocessing | None = None
     preserves_type: bool = False
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    """All the entries of an ONNX file's metadata."""
+    external_files: tuple[Path, ...] = ()
+    """The files beside an ONNX file that its weights were read from."""
 
     def at(self, shape: Sequence[int]) -> "Graph":
         """For samples of another shape."""

@@ -36,8 +36,8 @@ _FOREIGN = {
 }
 
 
-def read_onnx(data: bytes, folder: Path) -> Graph:
-    """`folder` is where any external data lies."""
+def read_onnx(data: bytes, folder: Path | None) -> Graph:
+    """`folder` is where any external data lies. A model in memory has none."""
     model = _parse(data)
     check_node_count(len(model.graph.node))
     tensors = Tensors(folder, len(data))
@@ -58,6 +58,8 @@ def read_onnx(data: bytes, folder: Path) -> Graph:
         _opset(model),
         preprocessing=_preprocessing(metadata.get(PREPROCESSING_KEY)),
         preserves_type=metadata.get(PRESERVE_TYPE_KEY) == "true",
+        metadata=metadata,
+        external_files=tuple(sorted(tensors.files)),
     )
 
 

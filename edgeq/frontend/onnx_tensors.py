@@ -13,8 +13,10 @@ _NOT_REAL = {onnx.TensorProto.STRING, onnx.TensorProto.COMPLEX64, onnx.TensorPro
 
 
 class Tensors:
-    def __init__(self, folder: Path, own_bytes: int) -> None:
+    def __init__(self, folder: Path | None, own_bytes: int) -> None:
         self._folder, self._bytes = folder, own_bytes
+        self.files: set[Path] = set()
+        """The external files that have been read."""
 
     def array(self, tensor: onnx.TensorProto) -> NDArray[Any]:
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
@@ -32,6 +34,8 @@ class Tensors:
     def _external(self, entries: dict[str, str]) -> bytes:
         """Links are followed first, so that none leads out of the folder."""
         place = entries.get("location", "")
+        if self._folder is None:
+            raise InvalidError(f"keeps its weights in {place!r}. Give the path of its file.")
         try:
             path = (self._folder / place).resolve()
             if path.is_relative_to(self._folder.resolve()) and path.is_file():
@@ -40,6 +44,7 @@ class Tensors:
                 if 0 <= offset <= offset + length <= size:
                     self._bytes += length
                     check_model_bytes(self._bytes)
+                    self.files.add(path)
                     with path.open("rb") as file:
                         file.seek(offset)
                         return file.read(length)
