@@ -66,12 +66,12 @@ EQ_ONE_COPY void eq_finish_codes(const eq_finish *finish, const eq_view *out, ui
 }
 
 /* The number of thresholds that a sum misses is the complement of its code. */
-EQ_ONE_COPY uint32_t eq_codes_of(const int32_t *sums, uint32_t step, const int32_t *records,
+EQ_ONE_COPY uint32_t eq_codes_of(const int32_t *sums, uint32_t stride, const int32_t *records,
                                uint32_t count)
 {
     uint32_t misses = 0;
     for (const uint32_t *record = (const uint32_t *)records + 3 * count; count--;) {
-        const uint32_t sum = (uint32_t)sums[count * step];
+        const uint32_t sum = (uint32_t)sums[count * stride];
         record -= 3;
         misses = (misses << 2) + ((sum - record[0]) >> 31) + ((sum - record[1]) >> 31) +
                  ((sum - record[2]) >> 31);

@@ -62,8 +62,8 @@ enum { EQ_BATCH_QWORDS = 8, EQ_BATCH_CHANNELS = EQ_BATCH_QWORDS * EQ_QWORD_CODES
 void eq_finish_codes(const eq_finish *finish, const eq_view *out, uint32_t index,
                      const uint32_t *codes, uint32_t count);
 
-/* The codes of 1 to 16 channels with records of EQ_FINISH_CODES, whose sums lie `step` apart. */
-uint32_t eq_codes_of(const int32_t *sums, uint32_t step, const int32_t *records, uint32_t count);
+/* The codes of 1 to 16 channels with records of EQ_FINISH_CODES, whose sums lie `stride` apart. */
+uint32_t eq_codes_of(const int32_t *sums, uint32_t stride, const int32_t *records, uint32_t count);
 
 /* Finishes and stores `count` channels of one pixel, from `channel` on. `pixel` is the index of its
  * channel 0. `sums` is overwritten. */

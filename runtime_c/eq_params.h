@@ -111,7 +111,7 @@ typedef struct {
 
 enum {
     EQ_MAX_STRIP = 64,       /* output pixels side by side in one lane of the table kernel */
-    EQ_MAX_STEPS = 4,        /* qwords of weights between two widenings of its byte lanes */
+    EQ_MAX_RUN_QWORDS = 4,   /* qwords of weights between two widenings of its byte lanes */
     EQ_MAX_RUN_FIELDS = 24,  /* and their look-ups */
     EQ_UNIT_ENTRIES = 128,   /* in the tables of 16 channels */
     EQ_TILE_PIXELS = 3,      /* that the direct convolution multiplies together */
@@ -143,7 +143,7 @@ typedef struct {
 
 typedef struct {
     uint32_t units; /* the next so many replace the live ones first; 0 keeps them */
-    uint16_t steps;
+    uint16_t qwords;
     uint16_t idle_pairs; /* of fields at its start, which are 0 for all sums and may be skipped */
     uint16_t fields[EQ_MAX_RUN_FIELDS]; /* the word of the live tables that a field of 0 selects */
 } eq_table_run;
@@ -208,21 +208,22 @@ typedef struct {
     uint32_t is_separable;
 } eq_gather_params;
 
-/* Then each step's kind, and for each channel a float gain for each input and a float operand for
- * each step. An output of WORDS gets the result's floor. */
+/* The functions of the map_float kernel. */
 enum {
-    EQ_STEP_ADD = 0,
-    EQ_STEP_MUL = 1,
-    EQ_STEP_DIV = 2,
-    EQ_STEP_MAX = 3,
-    EQ_STEP_MIN = 4,
-    EQ_STEP_LEAKY = 5,   /* multiplies negative values */
-    EQ_STEP_SIGMOID = 6, /* this and tanh apply where the operand is not zero */
-    EQ_STEP_TANH = 7
+    EQ_FUNCTION_ADD = 0,
+    EQ_FUNCTION_MUL = 1,
+    EQ_FUNCTION_DIV = 2,
+    EQ_FUNCTION_MAX = 3,
+    EQ_FUNCTION_MIN = 4,
+    EQ_FUNCTION_LEAKY = 5,   /* multiplies negative values */
+    EQ_FUNCTION_SIGMOID = 6, /* this and tanh apply where the operand is not zero */
+    EQ_FUNCTION_TANH = 7
 };
 
+/* Each function's kind follows, and for each channel a float gain for each input and a float
+ * operand for each function. An output of WORDS gets the result's floor. */
 typedef struct {
-    uint32_t steps;
+    uint32_t functions;
 } eq_map_float_params;
 
 /* Then its records. Each input is first shifted left, so that all have about one range. */

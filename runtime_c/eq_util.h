@@ -20,7 +20,23 @@ typedef uint32_t __attribute__((may_alias)) eq_any_word; /* reads or writes narr
 typedef uint32_t eq_any_word;
 #endif
 
-/* For a function that is rarely run, and so is compiled for size. */
+/* Every call of an EQ_ASSEMBLY function goes through this: EQ_CALL(function)(arguments).
+ *
+ * Before version 9, GCC concludes from a naked function's body that it changes no register, and
+ * keeps values in r0 to r3 across the call (GCC bug 85593). The empty assembly hides which function
+ * is called, so the caller must assume all that the ABI allows. clang draws no such conclusion. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define EQ_CALL(function)                                                                         \
+    __extension__({                                                                               \
+        __typeof__(&*(function)) hidden = (function);                                             \
+        __asm__("" : "+r"(hidden));                                                               \
+        hidden;                                                                                   \
+    })
+#else
+#define EQ_CALL(function) (function)
+#endif
+
+/* This marks a function that is rarely run, and so is compiled for size. */
 #if defined(__clang__) && defined(__thumb2__)
 #define EQ_COLD __attribute__((minsize))
 #elif defined(__GNUC__)

@@ -34,7 +34,7 @@ from edgeq.targets.sessions import Session
 
 WIDTHS = [1, 2, 3, 4, 5, 7, 8, 9, 12, 13, 15, 16, 17, 28, 31, 32, 33, 47, 65, 255, 256, 257, 300]
 CHANNELS = [1, 2, 3, 7, 8, 9, 16, 24, 31, 32, 33, 65, 86, 96, 129]
-STEPS = ["add", "mul", "div", "max", "min", "leaky", "sigmoid", "tanh"]
+FUNCTIONS = ["add", "mul", "div", "max", "min", "leaky", "sigmoid", "tanh"]
 
 
 class Maker:
@@ -130,7 +130,7 @@ class Maker:
 
     def float_map(self):
         source = self.last
-        kinds = tuple(self.random.choice(STEPS, self.random.integers(4)).tolist())
+        kinds = tuple(self.random.choice(FUNCTIONS, self.random.integers(4)).tolist())
         gains = self.random.normal(size=(source.channels, 1)) / (abs(self.values(source)).max() + 1)
         operands = self.random.normal(size=(source.channels, len(kinds))).astype(np.float32)
         operands[0, [kind in ("sigmoid", "tanh") for kind in kinds]] = 0
@@ -224,7 +224,7 @@ class Maker:
         self.add(Pool, (source,), output, Window(kh, kw, sy, sx, top, left), minimum)
 
     def tiling_pool(self):
-        """One that can be fused."""
+        """Adds a pool that can be fused."""
         source = self.last
         height, width, channels = source.shape
         kh, kw = (min(self.pick([1, 2, 2, 3]), size) for size in (height, width))

@@ -1,9 +1,7 @@
 """Compiles the C runtime into a shared library once, and loads it with cffi."""
 
 import functools
-import os
 import platform
-import re
 import sys
 import tempfile
 from pathlib import Path
@@ -11,8 +9,8 @@ from typing import Any
 
 import cffi
 
-from edgeq.cache import cache_path, keep
-from edgeq.csource import RUNTIME_DIR, runtime_files, runtime_sources
+from edgeq.cache import cache_path, is_kept, keep
+from edgeq.csource import RUNTIME_DIR, declarations, runtime_files, runtime_sources
 from edgeq.errors import EdgeqError
 from edgeq.host.processor import host_core
 from edgeq.plan.kernels.cores import AVX2_CORE, NEON_CORE
@@ -35,12 +33,6 @@ def _compile(flags: list[str]) -> bytes:
         return library.read_bytes()
 
 
-def _declarations() -> str:
-    """The headers without their preprocessor lines, which cffi does not read."""
-    header = "".join(path.read_text(encoding="utf-8") for path in _HEADERS)
-    return re.sub(r"^#ifdef __cplusplus.*?^#endif|^#[^\n]*", "", header, flags=re.S | re.M)
-
-
 def load(core: str | None = None) -> tuple[Any, Any]:
     """cffi's FFI object, and the library for `core`, which is otherwise this computer's."""
     return _load(core or host_core())
@@ -51,14 +43,14 @@ def _load(core: str) -> tuple[Any, Any]:
     flags = _FLAGS + _CORE_FLAGS.get(core, _PORTABLE_FLAGS)
     settings = flags, sys.platform, platform.machine()
     path = cache_path("runtime", runtime_files(), settings).with_suffix(_SUFFIX)
-    if not os.access(path, os.R_OK):
+    if not is_kept(path):
         if sys.platform == "win32":  # the toolchain first builds a C library for itself there
             print(
                 "edgeq: compiling the C runtime, which takes a minute or two once.", file=sys.stderr
             )
         keep({path: _compile(flags)})
     ffi = cffi.FFI()
-    ffi.cdef(_declarations())
+    ffi.cdef(declarations(*_HEADERS))
     try:
         return ffi, ffi.dlopen(str(path.resolve()))
     except OSError as error:

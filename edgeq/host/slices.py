@@ -13,7 +13,7 @@ _WORTH_A_THREAD_SECONDS = 0.001
 
 
 class Slicer:
-    """For one kind of work. It remembers how long a sample takes, and at first assumes long."""
+    """Slices one kind of work. It remembers how long a sample takes, and at first assumes long."""
 
     def __init__(self) -> None:
         self._sample_seconds = _SLICE_SECONDS

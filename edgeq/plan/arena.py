@@ -9,7 +9,7 @@ class Buffer:
     size: int
     first: int
     last: int
-    """It is live from step `first` to step `last`, both included."""
+    """The buffer is live from step `first` to step `last`, both included."""
 
 
 def live_bytes(buffers: Sequence[Buffer], steps: int) -> list[int]:

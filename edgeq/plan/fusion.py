@@ -10,14 +10,14 @@ Finish = Threshold | Affine | None
 
 @dataclass(frozen=True, eq=False)
 class Input(Layer):
-    """From the caller's buffer into the arena."""
+    """The copy from the caller's buffer into the arena."""
 
     low: int
 
 
 @dataclass(frozen=True, eq=False)
 class Output(Layer):
-    """From the arena into the caller's buffer. Its `output` is the tensor that it reads."""
+    """The copy into the caller's buffer. Its `output` is the tensor that it reads."""
 
     offset: int
 
@@ -26,9 +26,14 @@ class Output(Layer):
 class Operation:
     layer: Layer
     finish: Finish = None
-    """Applied to a Conv's sums as they are made, so that they are never stored."""
+    """The layer that takes a Conv's sums as they are made, so that they are never stored."""
     pool: Pool | None = None
-    """Applied to the codes in the same way."""
+    """The pool that takes the codes in the same way."""
+
+    @property
+    def inputs(self) -> tuple[Tensor, ...]:
+        """The tensors that its step reads: the layer's, and then any others of the finish."""
+        return self.layer.inputs + (self.finish.inputs[1:] if self.finish else ())
 
     @property
     def output(self) -> Tensor:

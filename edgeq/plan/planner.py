@@ -20,7 +20,7 @@ class Step:
     variant: Variant
     scratch_offset: int
     live_bytes: int
-    """The tensors that are live during this step, and its scratch."""
+    """The bytes of the tensors that are live during this step, and its scratch."""
 
     @property
     def estimated_cycles(self) -> int:
@@ -29,7 +29,7 @@ class Step:
 
     @cached_property
     def params(self) -> bytes:
-        """Packed once, for both the image and the report."""
+        """The packed parameters, which both the image and the report use."""
         return self.variant.params()
 
     @cached_property
@@ -56,7 +56,7 @@ def io_bytes(network: Network) -> tuple[int, int]:
 
 
 def io_buffer_bytes(network: Network) -> int:
-    """The firmware's one buffer for both."""
+    """The firmware's one buffer for both the input and the output."""
     return round_up(max(io_bytes(network)), 4)
 
 
@@ -64,7 +64,7 @@ def _tensor_buffers(operations: Sequence[Operation]) -> dict[Tensor, arena.Buffe
     first: dict[Tensor, int] = {}
     last: dict[Tensor, int] = {}
     for step, operation in enumerate(operations):
-        for tensor in *operation.layer.inputs, operation.output:
+        for tensor in *operation.inputs, operation.output:
             first.setdefault(tensor, step)
             last[tensor] = step
     return {t: arena.Buffer(4 * qwords(t), first[t], last[t]) for t in first}

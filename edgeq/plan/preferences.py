@@ -23,7 +23,7 @@ def preferring(
 
 
 def sharing_weights(plan: Plan, stored: Set[bytes], core: str, arena_limit: int | None) -> Plan:
-    """With the fastest variants whose weights are packed as some that are `stored` already."""
+    """The plan with the fastest variants whose packed weights are `stored` already."""
 
     def wishes(step: Step) -> Iterable[Variant]:
         if not step.weights or step.weights in stored:

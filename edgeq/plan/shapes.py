@@ -17,7 +17,7 @@ _MOST_PROBES = 256
 
 @dataclass(frozen=True)
 class Side:
-    """The sizes from `most` down to `least`, in steps of `stride`."""
+    """The sizes from `most` down to `least`, `stride` apart."""
 
     least: int
     most: int
@@ -29,7 +29,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Shrink:
-    """As eq_shrink."""
+    """How one side of a tensor shrinks with the input: an eq_shrink."""
 
     divisor: int
     phase: int
@@ -44,7 +44,7 @@ class Coverage:
     width: Side
     max_batch: int = 1
     shrinks: dict[Tensor, tuple[Shrink, Shrink]] = field(default_factory=dict)
-    """Empty for a single shape."""
+    """The rules for each tensor's height and width. A single shape has none."""
 
     @classmethod
     def exact(cls, network: Network, max_batch: int = 1) -> "Coverage":

@@ -5,7 +5,8 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from edgeq.errors import EdgeqError, some, warn
 from edgeq.files import read_file
@@ -46,7 +47,30 @@ class Entry:
 
 
 Tuning = dict[tuple[Device, str], Entry]
-"""By device and layer_key()."""
+"""The entries, by device and layer_key()."""
+
+
+class _Kind(msgspec.Struct):
+    """The keys that every version of the file has."""
+
+    format: str
+    version: int
+
+
+class _Row(msgspec.Struct, forbid_unknown_fields=True):
+    device: Device
+    layer: str
+    timing: str
+    fastest: Choice
+    least_scratch: Choice
+
+    def __post_init__(self) -> None:
+        if self.timing not in _TRUST:
+            raise ValueError(f"the timing {self.timing!r:.40} is unknown")
+
+
+class _File(_Kind):
+    entries: list[_Row]
 
 
 def variant_for(choice: Choice, variants: list[Variant]) -> Variant | None:
@@ -55,7 +79,7 @@ def variant_for(choice: Choice, variants: list[Variant]) -> Variant | None:
 
 
 def layer_key(operation: Operation) -> str:
-    """All that an operation's speed depends on. Its name and the values of its weights are not."""
+    """All that an operation's speed depends on. That excludes names and weights' values."""
 
     def tensor(x: Tensor) -> str:
         return "x".join(map(str, x.shape)) + f"/{x.bits}"
@@ -74,7 +98,7 @@ def layer_key(operation: Operation) -> str:
         return " ".join(words)
 
     layers = [x for x in vars(operation).values() if isinstance(x, Layer)]
-    inputs = " + ".join(map(tensor, operation.layer.inputs))
+    inputs = " + ".join(map(tensor, operation.inputs))
     return " > ".join([inputs, *map(part, layers), tensor(operation.output)])
 
 
@@ -99,43 +123,29 @@ def tuning_file(tuning: Tuning) -> bytes:
     return (json.dumps(whole, indent=2) + "\n").encode()
 
 
-def _typed(kind: Any, fields: Any) -> Any:
-    """An instance of a dataclass, from JSON that must have just its fields, of their types."""
-    if kind == dict[str, int]:
-        return {name: _typed(int, value) for name, value in fields.items()}
-    if dataclasses.is_dataclass(kind) and isinstance(kind, type):
-        types = {field.name: field.type for field in dataclasses.fields(kind)}
-        return kind(**{name: _typed(types[name], value) for name, value in fields.items()})
-    if type(fields) is not kind:
-        raise TypeError(f"{fields!r:.40} is no {kind.__name__}")
-    return fields
-
-
 def parse_tuning(data: bytes, title: str) -> Tuning:
-    """All of it or an error, so that a failed load changes nothing."""
+    """Returns all of the file or raises an error, so that a failed load changes nothing."""
     try:
         if len(data) > _MOST_BYTES:
             raise ValueError(f"it has over {_MOST_BYTES:,} bytes")
         whole = json.loads(data)
-        if whole["format"] != _FORMAT:
+        kind = msgspec.convert(whole, _Kind)
+        if kind.format != _FORMAT:
             raise ValueError("it is another kind of file")
-        if _typed(int, whole["version"]) != _VERSION:
+        if kind.version != _VERSION:
             raise EdgeqError(
-                f"{title} has version {whole['version']}, and this edgeq reads version "
+                f"{title} has version {kind.version}, and this edgeq reads version "
                 f"{_VERSION}. Upgrade edgeq, or run `edgeq tune` with --reset."
             )
-        tuning = {}
-        for fields in _typed(list, whole["entries"]):
-            key = _typed(Device, fields.pop("device")), _typed(str, fields.pop("layer"))
-            tuning[key] = _typed(Entry, fields)
-            if tuning[key].timing not in _TRUST:
-                raise ValueError(f"the timing {tuning[key].timing!r:.40} is unknown")
-        return tuning
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        rows = msgspec.convert(whole, _File).entries
+        if msgspec.to_builtins(rows) != whole["entries"]:
+            raise ValueError("a device or a choice has an unknown key")
+    except (msgspec.ValidationError, ValueError, RecursionError) as error:
         raise EdgeqError(
-            f"{title} cannot be parsed ({type(error).__name__}: {error}). Restore it, or run "
-            "`edgeq tune` with --reset."
+            f"{title} cannot be parsed ({error!s:.200}). Restore it, or run `edgeq tune` with "
+            "--reset."
         ) from None
+    return {(x.device, x.layer): Entry(x.timing, x.fastest, x.least_scratch) for x in rows}
 
 
 def read_tuning(path: Path) -> Tuning:
@@ -143,7 +153,7 @@ def read_tuning(path: Path) -> Tuning:
 
 
 def entries_for(path: Path, wanted: Device | str) -> dict[str, Entry]:
-    """Those of one device, by layer. A core's name stands for the only device that has it."""
+    """The entries of one device, by layer. A core's name stands for the only device that has it."""
     tuning = read_tuning(path)
     devices = sorted({device for device, _ in tuning})
     found = [device for device in devices if wanted in (device, device.core)]

@@ -52,11 +52,11 @@ float eq_real_clamp(float x, float low, float high)
     return x > high ? high : x > low ? x : low;
 }
 
-float eq_real_staircase(float x, const float *steps, uint32_t count)
+float eq_real_staircase(float x, const float *edges, uint32_t count)
 {
     uint32_t reached = 0;
     while (count--) {
-        reached += x >= *steps++;
+        reached += x >= *edges++;
     }
     return (float)reached;
 }

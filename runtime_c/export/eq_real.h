@@ -14,8 +14,8 @@ float eq_real_round(float x, uint32_t rounding);
 /* NaN becomes `low`, so that the result always converts to an integer. */
 float eq_real_clamp(float x, float low, float high);
 
-/* How many of `count` steps x reaches. */
-float eq_real_staircase(float x, const float *steps, uint32_t count);
+/* How many of `count` edges x reaches. */
+float eq_real_staircase(float x, const float *edges, uint32_t count);
 
 /* Each is within a few units in the last place. */
 float eq_real_exp(float x);

@@ -15,7 +15,7 @@ typedef struct {
     const eq_view *in, *out;
     uint32_t inputs, outputs; /* the channels of a group */
     uint32_t column, length;  /* the codes of a column, and of a patch */
-    uint32_t step;            /* in columns, from one patch to the next */
+    uint32_t stride;            /* in columns, from one patch to the next */
     uint32_t columns;         /* of a block */
     bool shares_columns;
 } layer;
@@ -32,8 +32,8 @@ static EQ_COLD void measure(layer *l, const eq_call *call)
     l->column = 2 * eq_ceil_div(window->height * l->inputs, 2);
     l->length = window->width * l->column;
     l->shares_columns = window->dilation_x == 1 && window->stride_x <= window->width;
-    l->step = l->shares_columns ? window->stride_x : window->width;
-    l->columns = (params->tiles * EQ_TILE_PIXELS - 1) * l->step + window->width;
+    l->stride = l->shares_columns ? window->stride_x : window->width;
+    l->columns = (params->tiles * EQ_TILE_PIXELS - 1) * l->stride + window->width;
 }
 
 static EQ_COLD bool check(const eq_call *call)
@@ -56,7 +56,7 @@ static EQ_COLD bool check(const eq_call *call)
                         4 * widened + 2 * (uint64_t)l.columns * l.column);
 }
 
-/* One kernel row's part of `count` columns that lie `spacing` codes apart. */
+/* Pads one kernel row's part of `count` columns that lie `spacing` codes apart. */
 static void pad(const layer *l, int16_t *codes, uint32_t count, uint32_t spacing)
 {
     const int16_t padding = (uint8_t)l->params->pad_code;
@@ -67,11 +67,11 @@ static void pad(const layer *l, int16_t *codes, uint32_t count, uint32_t spacing
     }
 }
 
-/* The pixels of a colour picture, which are too short for a loop of their own. */
-EQ_NOINLINE void widen_triples(const uint8_t *bytes, uint32_t step, uint32_t count, int16_t *wide,
+/* Widens the pixels of a colour picture, which are too short for a loop of their own. */
+EQ_NOINLINE void widen_triples(const uint8_t *bytes, uint32_t stride, uint32_t count, int16_t *wide,
                                uint32_t spacing)
 {
-    for (; count--; bytes += step, wide += spacing) {
+    for (; count--; bytes += stride, wide += spacing) {
         const int16_t a = bytes[0], b = bytes[1], c = bytes[2];
         wide[0] = a;
         wide[1] = b;
@@ -79,21 +79,21 @@ EQ_NOINLINE void widen_triples(const uint8_t *bytes, uint32_t step, uint32_t cou
     }
 }
 
-/* `count` columns of the input, `step` apart from x on, to columns that lie `spacing` codes apart.
+/* Copies `count` input columns, `stride` apart from x on, to columns `spacing` codes apart.
  * The innermost loop runs along the channels or along the row, whichever is longer. */
-EQ_NOINLINE void gather_line(const layer *l, uint32_t y, int32_t x, uint32_t channel, uint32_t step,
-                             uint32_t count, int16_t *codes, uint32_t spacing)
+EQ_NOINLINE void gather_line(const layer *l, uint32_t y, int32_t x, uint32_t channel,
+                             uint32_t stride, uint32_t count, int16_t *codes, uint32_t spacing)
 {
     const eq_window *window = &l->params->window;
     const eq_view *in = l->in;
     const int32_t room = (int32_t)in->width - x;
-    const uint32_t first = x < 0 ? eq_min(eq_ceil_div((uint32_t)-x, step), count) : 0;
-    const uint32_t end = room > 0 ? eq_min(eq_ceil_div((uint32_t)room, step), count) : 0;
-    const uint32_t across = step * in->channels;
+    const uint32_t first = x < 0 ? eq_min(eq_ceil_div((uint32_t)-x, stride), count) : 0;
+    const uint32_t end = room > 0 ? eq_min(eq_ceil_div((uint32_t)room, stride), count) : 0;
+    const uint32_t across = stride * in->channels;
     for (uint32_t ky = 0; ky < window->height; ky++, codes += l->inputs) {
         const uint32_t row = (uint32_t)eq_window_top(window, y) + ky * window->dilation_y;
         const uint32_t inside = row < in->height ? end - first : 0;
-        const uint32_t index = eq_index(in, row, (uint32_t)x + first * step, channel);
+        const uint32_t index = eq_index(in, row, (uint32_t)x + first * stride, channel);
         int16_t *place = codes + first * spacing;
         pad(l, codes, first, spacing);
         pad(l, place + inside * spacing, count - first - inside, spacing);
@@ -118,7 +118,7 @@ static void gather(const layer *l, uint32_t y, uint32_t x, uint32_t channel, uin
     const eq_window *window = &l->params->window;
     const int32_t left = eq_window_left(window, x);
     if (l->shares_columns) {
-        gather_line(l, y, left, channel, 1, (pixels - 1) * l->step + window->width, columns,
+        gather_line(l, y, left, channel, 1, (pixels - 1) * l->stride + window->width, columns,
                     l->column);
         return;
     }
@@ -170,9 +170,9 @@ EQ_INLINE void finish_codes(const layer *l, uint32_t y, uint32_t x, uint32_t pix
     }
 }
 
-/* The whole map, for `channels` output channels whose weights the tile has. */
+/* Computes the whole map, for `channels` output channels whose weights the tile has. */
 EQ_NOINLINE void run_channels(const layer *l, eq_tile *tile, int16_t *columns, uint32_t group,
-                         uint32_t channel, uint32_t channels)
+                              uint32_t channel, uint32_t channels)
 {
     const eq_finish *finish = &l->params->finish;
     const uint32_t width = eq_sums_width(finish, l->out), block = l->params->tiles * EQ_TILE_PIXELS;
@@ -182,7 +182,7 @@ EQ_NOINLINE void run_channels(const layer *l, eq_tile *tile, int16_t *columns, u
             gather(l, y, x, group * l->inputs, end - x, columns);
             for (uint32_t i = 0; x < end; x += EQ_TILE_PIXELS, i += EQ_TILE_PIXELS) {
                 tile->patches = columns + i * tile->pitch;
-                eq_multiply_tile(tile);
+                EQ_CALL(eq_multiply_tile)(tile);
                 const uint32_t pixels = eq_min(end - x, EQ_TILE_PIXELS);
                 if (finish->kind == EQ_FINISH_CODES) {
                     finish_codes(l, y, x, pixels, channel, channels, tile->sums);
@@ -208,7 +208,7 @@ static eq_status run(const eq_call *call)
         columns[i] = 0;
     }
     tile.weights = wide;
-    tile.pitch = l.step * l.column;
+    tile.pitch = l.stride * l.column;
     tile.pairs = l.length / 2;
     eq_finish_start(&params->finish, l.out);
     for (uint32_t group = 0, weight = 0; group < params->groups; group++) {

@@ -38,8 +38,8 @@ void eq_threshold_tile(const int32_t *sums, const int32_t *records, uint32_t cou
     uint32_t done = 0;
 #if EQ_ARM_DSP
     if ((done = count - count % EQ_QWORD_CODES)) {
-        threshold_qwords(sums + EQ_TILE_PIXELS * done, records + 3 * done,
-                         codes[0] + done / EQ_QWORD_CODES, codes[0]);
+        EQ_CALL(threshold_qwords)(sums + EQ_TILE_PIXELS * done, records + 3 * done,
+                                  codes[0] + done / EQ_QWORD_CODES, codes[0]);
     }
 #endif
     for (; done < count; done += EQ_QWORD_CODES) {

@@ -1,6 +1,6 @@
 /* Channels in lanes: the walk over bands, blocks and tiles. conv_lanes.h has the method.
  *
- * Scratch is the tables if there are any, the steps' offsets, and the band. */
+ * Scratch is the tables if there are any, the terms' offsets, and the band. */
 #include "conv_lanes.h"
 
 enum { TILE_CHANNELS = EQ_LANES_BLOCKS * EQ_BLOCK_CHANNELS, LEVELS = 3 };
@@ -14,8 +14,8 @@ typedef struct {
     uint32_t height, width; /* of the sums */
     uint32_t rows;          /* of them, in a band */
     uint32_t spans, span;   /* a kernel row's operands lie in so many unbroken spans, so long */
-    uint32_t stride;        /* in operands, from one step to the next */
-    uint32_t steps, table_bytes;
+    uint32_t stride;        /* in operands, from one term to the next */
+    uint32_t terms, table_bytes;
 } layer;
 
 static uint32_t input_rows(const layer *l, uint32_t rows)
@@ -44,14 +44,14 @@ static void measure(layer *l, const eq_call *call)
     l->spans = window->dilation_x == 1 ? 1 : window->width;
     l->span = (window->dilation_x == 1 ? window->width : 1) * l->band.depth;
     l->stride = l->shuffles ? 1 : 2;
-    l->steps = window->height * l->spans * eq_ceil_div(l->span, l->stride);
+    l->terms = window->height * l->spans * eq_ceil_div(l->span, l->stride);
     l->table_bytes = l->shuffles ? EQ_SHUFFLE_TABLE_BYTES : 0;
 }
 
 static uint64_t block_bytes(const layer *l)
 {
-    return l->shuffles ? sizeof(eq_block) + (uint64_t)l->steps * EQ_BLOCK_CHANNELS
-                       : (uint64_t)l->steps * sizeof(eq_block);
+    return l->shuffles ? sizeof(eq_block) + (uint64_t)l->terms * EQ_BLOCK_CHANNELS
+                       : (uint64_t)l->terms * sizeof(eq_block);
 }
 
 static bool check(const eq_call *call)
@@ -69,7 +69,7 @@ static bool check(const eq_call *call)
     return pixels <= EQ_MAX_ELEMENTS &&
            eq_weights_are(call, eq_ceil_div(outputs, EQ_BLOCK_CHANNELS) * block_bytes(&l)) &&
            eq_sizes_are(call, sizeof *params + eq_finish_bytes(&params->finish, outputs),
-                        l.table_bytes + 4 * l.steps + 2 * (pixels * l.band.depth + 1));
+                        l.table_bytes + 4 * l.terms + 2 * (pixels * l.band.depth + 1));
 }
 
 static void list_offsets(const layer *l, uint32_t *offsets)
@@ -189,7 +189,7 @@ static eq_status run(const eq_call *call)
     layer l;
     measure(&l, call);
     uint32_t *offsets = (uint32_t *)call->scratch + l.table_bytes / 4;
-    l.band.operands = (uint16_t *)(offsets + l.steps);
+    l.band.operands = (uint16_t *)(offsets + l.terms);
     if (l.shuffles) {
         eq_lanes_make_tables(call->scratch);
     }
@@ -199,7 +199,7 @@ static eq_status run(const eq_call *call)
         tile.corners[pixel] = l.band.operands;
     }
     tile.offsets = offsets;
-    tile.steps = l.steps;
+    tile.terms = l.terms;
     tile.tables = call->scratch;
     tile.block_bytes = (uint32_t)block_bytes(&l);
     eq_finish_start(&l.params->finish, l.out);

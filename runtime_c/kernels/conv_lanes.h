@@ -11,7 +11,7 @@
  * Any other layer is multiplied: two 16-bit codes by two 16-bit weights in every 32-bit lane.
  *
  * Either way the input of a band of output rows is first copied, with its padding, as 16-bit
- * "operands": codes, or the places of tables. A "step" takes one table or two codes from each pixel
+ * "operands": codes, or the places of tables. A "term" takes one table or two codes from each pixel
  * of a tile, at the same offset from its window's corner, and serves a "block" of 32 channels. */
 #ifndef EQ_CONV_LANES_H
 #define EQ_CONV_LANES_H
@@ -41,18 +41,18 @@ typedef int32_t eq_block[EQ_BYTE_CODES][EQ_BLOCK_BYTES];
 typedef struct {
     const uint16_t *corners[EQ_LANES_PIXELS]; /* all are valid, however many `pixels` there are */
     uint32_t pixels, blocks;
-    const uint32_t *offsets; /* in operands, for each step */
-    uint32_t steps;
+    const uint32_t *offsets; /* in operands, for each term */
+    uint32_t terms;
     const uint8_t *tables;
     const uint8_t *weights; /* of the first block */
     uint32_t block_bytes;
     eq_block sums[EQ_LANES_BLOCKS][EQ_LANES_PIXELS] EQ_ON_VECTORS;
 } eq_lanes_tile;
 
-/* A block's weights are its biases, and for each step a byte of four signs for each channel. */
+/* A block's weights are its biases, and for each term a byte of four signs for each channel. */
 void eq_lanes_shuffle(eq_lanes_tile *tile);
 
-/* A block's weights are two int16_t for each step and place. */
+/* A block's weights are two int16_t for each term and place. */
 void eq_lanes_multiply(eq_lanes_tile *tile);
 
 /* Each pixel's two qwords of codes, from one block's sums and its three thresholds. */
@@ -69,7 +69,7 @@ typedef struct {
 } eq_band;
 
 /* Copies `rows` input rows, from the top of the windows of output row `y`. One more operand follows
- * them, since a last step may have a single code. */
+ * them, since a last term may have a single code. */
 void eq_band_fill(const eq_band *band, uint32_t y, uint32_t rows);
 
 /* Writes the 256 tables. */

@@ -26,9 +26,9 @@ static uint32_t shuffled(const eq_lanes_tile *tile, const uint8_t *weights, cons
 {
     const uint8_t *signs = weights + sizeof(eq_block) + b * EQ_BYTE_CODES + i;
     uint32_t sum = ((const uint32_t *)(const void *)weights)[i * EQ_BLOCK_BYTES + b];
-    for (uint32_t step = 0; step < tile->steps; step++) {
-        const uint8_t *table = tile->tables + corner[tile->offsets[step]];
-        sum += table[signs[step * EQ_BLOCK_CHANNELS] % EQ_SHUFFLE_ENTRIES];
+    for (uint32_t term = 0; term < tile->terms; term++) {
+        const uint8_t *table = tile->tables + corner[tile->offsets[term]];
+        sum += table[signs[term * EQ_BLOCK_CHANNELS] % EQ_SHUFFLE_ENTRIES];
     }
     return sum;
 }
@@ -38,9 +38,9 @@ static uint32_t multiplied(const eq_lanes_tile *tile, const uint8_t *weights,
 {
     const int16_t *pairs = (const int16_t *)(const void *)weights + 2 * (i * EQ_BLOCK_BYTES + b);
     uint32_t sum = 0;
-    for (uint32_t step = 0; step < tile->steps; step++) {
-        const uint16_t *codes = corner + tile->offsets[step];
-        const int16_t *pair = pairs + 2 * step * EQ_BLOCK_CHANNELS;
+    for (uint32_t term = 0; term < tile->terms; term++) {
+        const uint16_t *codes = corner + tile->offsets[term];
+        const int16_t *pair = pairs + 2 * term * EQ_BLOCK_CHANNELS;
         sum += (uint32_t)((int32_t)codes[0] * pair[0]) + (uint32_t)((int32_t)codes[1] * pair[1]);
     }
     return sum;

@@ -34,7 +34,7 @@ EQ_INLINE void shuffle(eq_lanes_tile *tile, uint32_t pixels, uint32_t parts)
 {
     const eq_wide zero = {0};
     const uint8_t *tables = tile->tables;
-    const uint32_t *offset = tile->offsets, *end = offset + tile->steps;
+    const uint32_t *offset = tile->offsets, *end = offset + tile->terms;
     const eq_wide *signs[TILE_PARTS];
     eq_wide even[EQ_LANES_PIXELS][TILE_PARTS], odd[EQ_LANES_PIXELS][TILE_PARTS];
     EQ_EACH(part, parts) {
@@ -91,7 +91,7 @@ EQ_INLINE void multiply(eq_lanes_tile *tile, uint32_t first, uint32_t pixels, ui
     typedef uint32_t two_codes __attribute__((aligned(2), may_alias));
     const eq_wide zero = {0};
     const uint8_t *weights = weights_of(tile, part);
-    const uint32_t *offset = tile->offsets, *end = offset + tile->steps;
+    const uint32_t *offset = tile->offsets, *end = offset + tile->terms;
     eq_wide sums[2][EQ_BYTE_CODES];
     EQ_EACH(pixel, pixels) { EQ_EACH(i, EQ_BYTE_CODES) { sums[pixel][i] = zero; } }
     do {

@@ -49,8 +49,8 @@ static uint32_t table_words(const eq_conv_table_params *params)
 
 static EQ_COLD bool run_is_valid(const eq_conv_table_params *params, const eq_table_run *run)
 {
-    bool valid = run->units <= params->live && run->steps - 1u < EQ_MAX_STEPS &&
-                 run->idle_pairs < EQ_STEP_FIELDS / 2;
+    bool valid = run->units <= params->live && run->qwords - 1u < EQ_MAX_RUN_QWORDS &&
+                 run->idle_pairs < EQ_QWORD_FIELDS / 2;
     for (uint32_t i = 0; i < EQ_MAX_RUN_FIELDS; i++) {
         const uint32_t last_entry = ((1u << eq_field_bits(i)) - 1) * params->planes;
         valid &= run->fields[i] + last_entry + params->strip <= table_words(params);
@@ -76,15 +76,15 @@ static EQ_COLD bool check(const eq_call *call)
     walk w;
     measure(&w, call);
     uint64_t units = 0;
-    uint32_t steps = 0;
+    uint32_t length = 0;
     for (const eq_table_run *run = w.runs; run != w.runs + params->runs; run++) {
-        if (!run_is_valid(params, run) || steps > EQ_MAX_DIM) {
+        if (!run_is_valid(params, run) || length > EQ_MAX_DIM) {
             return false;
         }
         units += run->units;
-        steps += run->steps;
+        length += run->qwords;
     }
-    const uint64_t qwords = (uint64_t)steps * params->window.height * w.tiles.sums + 1;
+    const uint64_t qwords = (uint64_t)length * params->window.height * w.tiles.sums + 1;
     const uint64_t ring_words = (uint64_t)w.ring_rows * w.row_words;
     return units == eq_ceil_div(call->in->channels, EQ_QWORD_CODES) &&
            eq_weights_are(call, 4 * qwords + (params->weight_bits - 1) * outputs) &&
@@ -119,7 +119,7 @@ static uint32_t *next_in_ring(const walk *w, uint32_t *acc)
     return acc + w->row_words == w->ring_end ? w->ring : acc + w->row_words;
 }
 
-/* Adds one run to every open accumulator row. `weights` is [ky][sum][step]. */
+/* Adds one run to every open accumulator row. `weights` is [ky][sum][qword]. */
 EQ_NOINLINE void add_run(const walk *w, uint32_t row, const eq_table_run *run,
                          const uint32_t *weights)
 {
@@ -127,7 +127,7 @@ EQ_NOINLINE void add_run(const walk *w, uint32_t row, const eq_table_run *run,
     const uint32_t sums = w->tiles.sums;
     eq_look_ups look_ups;
     look_ups.fields = run->fields;
-    look_ups.steps = run->steps;
+    look_ups.qwords = run->qwords;
     look_ups.idle_pairs = run->idle_pairs;
     look_ups.planes = w->tiles.params->planes;
     look_ups.sums = sums;
@@ -136,7 +136,7 @@ EQ_NOINLINE void add_run(const walk *w, uint32_t row, const eq_table_run *run,
         const uint32_t ky = kernel_row(window, row - y * window->stride_y);
         if (ky != NO_KERNEL_ROW) {
             look_ups.entries = w->tables;
-            look_ups.weights = weights + ky * sums * run->steps;
+            look_ups.weights = weights + ky * sums * run->qwords;
             look_ups.acc = acc;
             look_ups.is_first = ky == 0 && run == w->runs;
             eq_table_look_up(&look_ups, w->tiles.words);
@@ -166,7 +166,7 @@ static void add_row(const walk *w, uint32_t row)
             eq_table_build(entries, params->planes, tables_for(channels));
         }
         add_run(w, row, run, weights);
-        weights += params->window.height * tiles->sums * run->steps;
+        weights += params->window.height * tiles->sums * run->qwords;
     }
 }
 

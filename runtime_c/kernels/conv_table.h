@@ -10,7 +10,7 @@
  * of 5 or 6 weight bits selects an entry, so four loads and adds do about 85 MACs. The tables of a
  * row serve every tap and every output channel: that is kn2row.
  *
- * A "step" is one qword of weights: six fields. A "run" of steps is summed in byte lanes, and then
+ * A qword of weights has six fields. A "run" of such qwords is summed in byte lanes, and then
  * added to a ring of accumulator rows, in 16-bit lanes. The planner lists the runs.
  *
  * The sums cover the +1 weights only. With P that sum and A the sum of the whole window, the dot
@@ -28,13 +28,13 @@
 enum {
     EQ_LANES = 4,
     EQ_CHUNK_WORDS = 4, /* words of a strip that are summed in registers together */
-    EQ_STEP_FIELDS = 6,
+    EQ_QWORD_FIELDS = 6,
     EQ_UNIT_TABLES = 3,
     EQ_TABLE_CHANNELS = 5, /* the last table has one more */
     EQ_TABLE_ENTRIES = 32
 };
 
-/* Of field `number` of a run, and of table `number` of a unit. */
+/* The bits of field `number` of a run, and the channels of table `number` of a unit. */
 EQ_INLINE uint32_t eq_field_bits(uint32_t number)
 {
     return EQ_TABLE_CHANNELS + (number % EQ_UNIT_TABLES == EQ_UNIT_TABLES - 1);
@@ -77,9 +77,9 @@ void eq_table_build(uint32_t *entries, uint32_t planes, uint32_t tables);
 typedef struct {
     const uint32_t *entries; /* the live tables */
     const uint16_t *fields;
-    uint32_t steps;
+    uint32_t qwords;
     uint32_t planes;
-    const uint32_t *weights; /* [sum][step]; the qword after them may be read too */
+    const uint32_t *weights; /* [sum][qword]; the qword after them may be read too */
     uint32_t *acc;           /* [chunk][sum][lanes 0 and 2, then lanes 1 and 3][word] */
     uint32_t sums;
     uint32_t is_first; /* then the accumulators hold nothing yet */

@@ -51,7 +51,7 @@ void eq_table_build(uint32_t *entries, uint32_t planes, uint32_t tables)
             }
             walks[3].base[side] = eq_channel_lanes(quads, 3 * EQ_TABLE_CHANNELS);
         }
-        take_walks(pair, 4 * planes, walks, end);
+        EQ_CALL(take_walks)(pair, 4 * planes, walks, end);
     }
 }
 

@@ -7,7 +7,7 @@ EQ_NOINLINE void finish_sums(const eq_tiles *tiles, const eq_word_sums *word, ui
                              uint32_t pixel)
 {
     const eq_finish *finish = &tiles->params->finish;
-    const uint32_t channels = tiles->out->channels, shift = lane / 2 * 16, step = 2 * word->words;
+    const uint32_t channels = tiles->out->channels, shift = lane / 2 * 16, stride = 2 * word->words;
     const bool is_plain = finish->kind == EQ_FINISH_SUMS && !eq_is_codes(tiles->out);
     const int32_t all = (uint16_t)(word->all[lane % 2] >> shift);
     const uint32_t *acc = word->acc + lane % 2 * word->words;
@@ -16,12 +16,12 @@ EQ_NOINLINE void finish_sums(const eq_tiles *tiles, const eq_word_sums *word, ui
         int32_t own[EQ_QWORD_CODES];
         int32_t *sum = is_plain ? (int32_t *)tiles->out->data + pixel + c : own, *end = sum + count;
         if (tiles->params->weight_bits == 1) {
-            for (; sum != end; acc += step) {
+            for (; sum != end; acc += stride) {
                 *sum++ = 2 * (uint16_t)(*acc >> shift) - all;
             }
         } else {
-            for (const int8_t *lowest = tiles->lowest + c; sum != end; acc += 2 * step) {
-                *sum++ = 2 * (uint16_t)(*acc >> shift) + (uint16_t)(acc[step] >> shift) +
+            for (const int8_t *lowest = tiles->lowest + c; sum != end; acc += 2 * stride) {
+                *sum++ = 2 * (uint16_t)(*acc >> shift) + (uint16_t)(acc[stride] >> shift) +
                          *lowest++ * all;
             }
         }

@@ -6,7 +6,7 @@
 /* `words` is a constant in each copy, so the sums live in registers. */
 EQ_INLINE void look_up(const eq_look_ups *run, const uint32_t *const *tables, uint32_t words)
 {
-    const uint32_t *const *end = tables + run->steps * EQ_STEP_FIELDS;
+    const uint32_t *const *end = tables + run->qwords * EQ_QWORD_FIELDS;
     const uint32_t *weights = run->weights, entry_bytes = 4 * run->planes;
     const uint32_t keep = run->is_first ? 0 : 0xFFFFFFFFu;
     uint32_t *acc = run->acc;
@@ -16,7 +16,7 @@ EQ_INLINE void look_up(const eq_look_ups *run, const uint32_t *const *tables, ui
         do {
             uint32_t fields = *weights++;
             EQ_UNROLL
-            for (uint32_t i = 0; i < EQ_STEP_FIELDS; i++) {
+            for (uint32_t i = 0; i < EQ_QWORD_FIELDS; i++) {
                 const uint32_t field = fields & ((1u << eq_field_bits(i)) - 1);
                 const uint32_t *entry =
                     (const void *)((const char *)table[i] + field * entry_bytes);
@@ -26,7 +26,7 @@ EQ_INLINE void look_up(const eq_look_ups *run, const uint32_t *const *tables, ui
                     sums[j] += entry[j];
                 }
             }
-        } while ((table += EQ_STEP_FIELDS) != end);
+        } while ((table += EQ_QWORD_FIELDS) != end);
         EQ_UNROLL
         for (uint32_t j = 0; j < words; j++) {
             acc[j] = (acc[j] & keep) + (sums[j] & EQ_EVEN_BYTES);
@@ -38,7 +38,7 @@ EQ_INLINE void look_up(const eq_look_ups *run, const uint32_t *const *tables, ui
 EQ_NOINLINE void look_up_chunk(const eq_look_ups *run, uint32_t words)
 {
     const uint32_t *tables[EQ_MAX_RUN_FIELDS];
-    for (uint32_t i = 0; i < run->steps * EQ_STEP_FIELDS; i++) {
+    for (uint32_t i = 0; i < run->qwords * EQ_QWORD_FIELDS; i++) {
         tables[i] = run->entries + run->fields[i];
     }
     if (words == 4) {

@@ -2,9 +2,9 @@
  *
  * Fields are taken in pairs, because UMAAL with a factor of one adds two words to a sum at once. On
  * a Cortex-M4 a load takes one cycle directly after another, so the loads come in bursts, and the
- * last burst fetches the next pair's tables. With four words, a step is 61 cycles for 512 MACs. The
- * steps are unrolled, and a short run jumps into the middle of them. There is a loop for each of
- * two to five words, and each stays inside the STM32F4's 1 KiB instruction cache.
+ * last burst fetches the next pair's tables. With four words, a qword is 61 cycles for 512 MACs.
+ * The qwords are unrolled, and a short run jumps into the middle of them. There is a loop for each
+ * of two to five words, and each stays inside the STM32F4's 1 KiB instruction cache.
  *
  *   r0, r1 entries   r2-r5 loaded words   r6 fields   r7 weights   r8-r11 sums   ip 1
  *   lr bytes of an entry; or a fifth sum, and then r4 fetches those bytes from [sp, #120]
@@ -14,7 +14,7 @@
 
 #if EQ_ARM_DSP && !EQ_VECTORS
 
-typedef char the_assembly_knows_these[EQ_MAX_STEPS == 4 && sizeof(eq_look_ups) == 36 ? 1 : -1];
+typedef char the_assembly_knows_these[EQ_MAX_RUN_QWORDS == 4 && sizeof(eq_look_ups) == 36 ? 1 : -1];
 
 #define LOAD_1(at) "ldr r2, [r0, #" #at "]\n ldr r3, [r1, #" #at "]\n"
 #define LOAD_2(at) LOAD_1(at) "ldr r4, [r0, #" #at " + 4]\n ldr r5, [r1, #" #at " + 4]\n"
@@ -33,13 +33,13 @@ typedef char the_assembly_knows_these[EQ_MAX_STEPS == 4 && sizeof(eq_look_ups) =
     "ubfx r2, r6, " field "\n ubfx r3, r6, " other "\n"                                           \
     ".if " #words " == 5\n mla r0, r2, r4, r0\n mla r1, r3, r4, r1\n"                             \
     ".else\n mla r0, r2, lr, r0\n mla r1, r3, lr, r1\n .endif\n" SUM_##words(next)
-#define TABLES(at) "ldr r0, [sp, #\\step + " #at "]\n ldr r1, [sp, #\\step + " #at " + 4]\n"
-#define STEP(words)                                                                               \
+#define TABLES(at) "ldr r0, [sp, #\\qword + " #at "]\n ldr r1, [sp, #\\qword + " #at " + 4]\n"
+#define QWORD(words)                                                                               \
     PAIR(words, "#0, #5", "#5, #5", TABLES(8))                                                    \
     PAIR(words, "#10, #6", "#16, #5", TABLES(16))                                                 \
     PAIR(words, "#21, #5", "#26, #6", TABLES(24) "ldr r6, [r7], #4\n")
 
-/* After the last step, r0 holds the accumulators. WIDEN adds to them, and FILL starts them. Both
+/* After the last qword, r0 holds the accumulators. WIDEN adds to them, and FILL starts them. Both
  * move r0 on, and leave the accumulators' end in r1. */
 #define GET(to, at) "ldr " #to ", [r0, #" #at "]\n"
 #define GET_END "ldr r1, [sp, #116]\n"
@@ -75,10 +75,10 @@ typedef char the_assembly_knows_these[EQ_MAX_STEPS == 4 && sizeof(eq_look_ups) =
 #define END_SUM "str r0, [sp, #96]\n cmp r0, r1\n"
 #define RETURN "add sp, #124\n pop {r4-r11, pc}\n"
 
-/* A loop starts at label 1. Its steps, from label 2 to label 3, are all of one size. So are their
+/* A loop starts at label 1. Its qwords, from label 2 to label 3, are all of one size. So are their
  * pairs, but for the load of the next fields. A record has those places and sizes. */
 #define LOOP(words)                                                                               \
-    "2" #words ": .irp step, 0, 24, 48, 72\n" STEP(words) ".endr\n"                               \
+    "2" #words ": .irp qword, 0, 24, 48, 72\n" QWORD(words) ".endr\n"                             \
     "3" #words ": cbnz r1, 6f\n" WIDEN_##words(words) END_SUM "beq 7f\n"                          \
     "1" #words ":" ZERO_##words "ldr r0, [sp, #104]\n ldr r1, [sp, #108]\n ldr pc, [sp, #112]\n"  \
     "6: .if " #words " == 2\n lsrs r1, #1\n bne 8f\n .endif\n"                                    \
@@ -87,7 +87,7 @@ typedef char the_assembly_knows_these[EQ_MAX_STEPS == 4 && sizeof(eq_look_ups) =
     ".word 1" #words "f - 4b, 3" #words "f - 4b, (3" #words "f - 2" #words "f) / 4\n"             \
     ".word ((3" #words "f - 2" #words "f) / 4 - 4) / 3\n"
 
-/* A single word takes the steps of two, and drops the second. That may be the word after the
+/* A single word takes the qwords of two, and drops the second. That may be the word after the
  * tables, which is an accumulator. The carry is is_first. */
 #define END_SINGLE                                                                                \
     "8:" GET_END GET(r2, 0) GET(r3, 4) "itt cs\n movcs r2, #0\n movcs r3, #0\n"                   \
@@ -103,7 +103,7 @@ static EQ_ASSEMBLY void look_up(EQ_UNUSED const eq_look_ups *run, EQ_UNUSED uint
             "adr r4, 4f\n add r5, r4, r5, lsl #4\n adds r4, #1\n ldm r5, {r5, r6, r8, r9}\n"
             "add r6, r4\n mls r6, r2, r8, r6\n mla r6, ip, r9, r6\n str r6, [sp, #112]\n"
             "add r5, r4\n str r5, [sp, #104]\n"
-            /* The tables of the steps, and the first two. */
+            /* The tables of the qwords, and the first two. */
             "add r3, r2, r2, lsl #1\n add r4, sp, #96\n sub r4, r4, r3, lsl #3\n"
             "add r3, r4, ip, lsl #3\n"
             "5: ldrh r6, [r1, #2]\n ldrh r8, [r1, #4]\n ldrh r9, [r1, #6]\n ldrh r10, [r1, #8]\n"
@@ -120,7 +120,7 @@ void eq_table_look_up(eq_look_ups *run, uint32_t words)
 {
     while (words) {
         const uint32_t chunk = eq_chunk_words(words);
-        look_up(run, chunk);
+        EQ_CALL(look_up)(run, chunk);
         eq_next_chunk(run, chunk);
         words -= chunk;
     }

@@ -64,7 +64,7 @@ void eq_table_look_up(eq_look_ups *run, uint32_t words)
 {
     static void (*const by_words[EQ_CHUNK_WORDS])(const chunk *) = {look_up_1, look_up_2, look_up_3,
                                                                     look_up_4};
-    const uint32_t *tables[EQ_MAX_RUN_FIELDS], fields = run->steps * EQ_STEP_FIELDS;
+    const uint32_t *tables[EQ_MAX_RUN_FIELDS], fields = run->qwords * EQ_QWORD_FIELDS;
     chunk next = {tables,          run->acc,        EQ_EVEN_BYTES, NULL,
                   tables + fields, 4 * run->planes, run->weights};
     for (uint32_t first = 0; first < words; first += EQ_CHUNK_WORDS) {
@@ -77,7 +77,7 @@ void eq_table_look_up(eq_look_ups *run, uint32_t words)
         if (run->is_first) {
             eq_clear_pairs(next.acc, next.acc_end);
         }
-        by_words[count - 1](&next);
+        EQ_CALL(by_words[count - 1])(&next);
     }
 }
 

@@ -18,13 +18,13 @@ EQ_INLINE void sum_run(eq_vector *sums, uint32_t chunks, const uint32_t *weights
 {
     do {
         uint32_t fields = *weights++;
-        EQ_EACH(i, EQ_STEP_FIELDS) {
+        EQ_EACH(i, EQ_QWORD_FIELDS) {
             const uint32_t field = fields & ((1u << eq_field_bits(i)) - 1);
             const uint32_t *entry = (const void *)((const char *)table[i] + field * entry_bytes);
             fields >>= eq_field_bits(i);
             EQ_EACH(k, chunks) { sums[k] += eq_load(entry + k * EQ_CHUNK_WORDS); }
         }
-    } while ((table += EQ_STEP_FIELDS) != end);
+    } while ((table += EQ_QWORD_FIELDS) != end);
 }
 
 EQ_INLINE void widen_whole(uint32_t *acc, eq_vector sums, bool is_first)
@@ -118,8 +118,8 @@ EQ_INLINE void look_up(const eq_look_ups *run, const uint32_t *const *tables, ui
                        uint32_t rest)
 {
     const eq_vector zero = {0, 0, 0, 0};
-    const uint32_t *weights = run->weights, steps = run->steps, entry_bytes = 4 * run->planes;
-    const uint32_t *const *end = tables + steps * EQ_STEP_FIELDS;
+    const uint32_t *weights = run->weights, qwords = run->qwords, entry_bytes = 4 * run->planes;
+    const uint32_t *const *end = tables + qwords * EQ_QWORD_FIELDS;
     const uint32_t chunk_words = 2 * EQ_CHUNK_WORDS * run->sums;
     const bool is_first = run->is_first;
     uint32_t *acc = run->acc, *last = acc + (chunks - 1) * chunk_words;
@@ -127,7 +127,7 @@ EQ_INLINE void look_up(const eq_look_ups *run, const uint32_t *const *tables, ui
         eq_vector sums[MOST_CHUNKS];
         EQ_EACH(k, chunks) { sums[k] = zero; }
         sum_run(sums, chunks, weights, tables, end, entry_bytes);
-        weights += steps;
+        weights += qwords;
         EQ_EACH(k, chunks - 1) { widen(acc + k * chunk_words, sums[k], EQ_CHUNK_WORDS, is_first); }
         widen(last, sums[chunks - 1], rest, is_first);
     }
@@ -137,7 +137,7 @@ EQ_NOINLINE void look_up_chunks(const eq_look_ups *run, uint32_t words)
 {
     const uint32_t chunks = eq_ceil_div(words, EQ_CHUNK_WORDS);
     const uint32_t rest = words - (chunks - 1) * EQ_CHUNK_WORDS, *tables[EQ_MAX_RUN_FIELDS];
-    for (uint32_t i = 0; i < run->steps * EQ_STEP_FIELDS; i++) {
+    for (uint32_t i = 0; i < run->qwords * EQ_QWORD_FIELDS; i++) {
         tables[i] = run->entries + run->fields[i];
     }
     if (chunks == 4) {

@@ -24,10 +24,10 @@ EQ_INLINE void read_whole(const eq_tiles *tiles, uint32_t row, uint32_t unit, ui
 EQ_NOINLINE void read_shifted(const eq_tiles *tiles, uint32_t row, uint32_t unit, uint32_t units,
                               uint32_t *tables)
 {
-    const uint32_t planes = tiles->params->planes, step = EQ_UNIT_ENTRIES * planes;
+    const uint32_t planes = tiles->params->planes, stride = EQ_UNIT_ENTRIES * planes;
     const uint32_t *qwords = tiles->in->data, first = unit * EQ_QWORD_CODES;
     const uint32_t last = eq_min(tiles->in->channels - first, units * EQ_QWORD_CODES) - 1;
-    const uint32_t padding = tiles->params->pad_code * EQ_EACH_CODE, span = (units - 1) * step;
+    const uint32_t padding = tiles->params->pad_code * EQ_EACH_CODE, span = (units - 1) * stride;
     for (uint32_t lane = 0; lane < EQ_LANES; lane++) {
         const uint32_t y = tiles->top[lane] + row, left = tiles->left[lane];
         const uint32_t width = y < tiles->in_height ? tiles->in_width : 0;
@@ -37,13 +37,13 @@ EQ_NOINLINE void read_shifted(const eq_tiles *tiles, uint32_t row, uint32_t unit
             uint32_t *entry = tables++, *last_entry = entry + span;
             if (x >= width) {
                 for (*entry = padding; entry != last_entry; *entry = padding) {
-                    entry += step;
+                    entry += stride;
                 }
                 continue;
             }
             const uint32_t *qword = qwords + at / EQ_QWORD_CODES, shift = 2 * at % 32;
             uint32_t low = *qword >> shift;
-            for (; entry != last_entry; entry += step) {
+            for (; entry != last_entry; entry += stride) {
                 const uint32_t next = *++qword;
                 *entry = low | next << 1 << (31 - shift);
                 low = next >> shift;

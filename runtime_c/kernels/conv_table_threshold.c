@@ -51,12 +51,12 @@ EQ_INLINE uint32_t shift_in(uint32_t codes, uint32_t lanes, const uint32_t *reco
 }
 
 /* Two lanes of up to eight channels. */
-EQ_NOINLINE uint32_t threshold_pair(const uint32_t *acc, uint32_t step, uint32_t base,
+EQ_NOINLINE uint32_t threshold_pair(const uint32_t *acc, uint32_t stride, uint32_t base,
                                     const uint32_t *record, uint32_t count)
 {
     uint32_t codes = 0;
     for (uint32_t i = 0; i < count; i++, record += 3) {
-        codes = shift_in(codes, base + 2 * acc[i * step], record);
+        codes = shift_in(codes, base + 2 * acc[i * stride], record);
     }
     return codes >> 2 * (OCTET - count);
 }
@@ -64,18 +64,18 @@ EQ_NOINLINE uint32_t threshold_pair(const uint32_t *acc, uint32_t step, uint32_t
 void eq_table_threshold(const eq_word_sums *word, const uint32_t *records, uint32_t count,
                         uint32_t codes[EQ_LANES][EQ_BATCH_QWORDS])
 {
-    const uint32_t step = 2 * word->words, *acc = word->acc;
+    const uint32_t stride = 2 * word->words, *acc = word->acc;
     uint32_t done = 0;
 #if EQ_ARM_DSP
     if (count >= OCTET) {
-        threshold_octets(word, records, codes[0], count / OCTET);
+        EQ_CALL(threshold_octets)(word, records, codes[0], count / OCTET);
         done = count - count % OCTET;
     }
 #endif
     for (; done < count; done += OCTET) {
         for (uint32_t lane = 0; lane < 2; lane++) {
             const uint32_t two =
-                threshold_pair(acc + done * step + lane * word->words, step,
+                threshold_pair(acc + done * stride + lane * word->words, stride,
                                2 * SIGNS - word->all[lane], records + 3 * done,
                                eq_min(count - done, OCTET));
             uint32_t *low = &codes[lane][done / EQ_QWORD_CODES];

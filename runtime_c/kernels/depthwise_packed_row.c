@@ -109,7 +109,7 @@ void eq_threshold_windows(const eq_taps *taps, const eq_window_row *row)
 {
 #if EQ_ARM_DSP
     if (taps->is_3x3) {
-        threshold_3x3(taps, row, 4 * taps->offsets[3]);
+        EQ_CALL(threshold_3x3)(taps, row, 4 * taps->offsets[3]);
         return;
     }
 #endif

@@ -24,24 +24,24 @@ void eq_widen_weights(const void *weights, uint32_t bits, uint32_t first, uint32
     }
 }
 
-void eq_widen_codes(const eq_view *in, uint32_t index, uint32_t step, uint32_t count, int16_t *wide,
-                    uint32_t spacing)
+void eq_widen_codes(const eq_view *in, uint32_t index, uint32_t stride, uint32_t count,
+                    int16_t *wide, uint32_t spacing)
 {
     if (eq_is_packed(in)) {
-        for (const void *codes = in->data; count--; index += step, wide += spacing) {
+        for (const void *codes = in->data; count--; index += stride, wide += spacing) {
             *wide = (int16_t)eq_get_code(codes, index);
         }
         return;
     }
     const uint8_t *byte = (const uint8_t *)in->data + index;
-    for (uint32_t left = count / 4; left--; byte += 4 * step, wide += 4 * spacing) {
-        const int16_t a = byte[0], b = byte[step], c = byte[2 * step], d = byte[3 * step];
+    for (uint32_t left = count / 4; left--; byte += 4 * stride, wide += 4 * spacing) {
+        const int16_t a = byte[0], b = byte[stride], c = byte[2 * stride], d = byte[3 * stride];
         wide[0] = a;
         wide[spacing] = b;
         wide[2 * spacing] = c;
         wide[3 * spacing] = d;
     }
-    for (uint32_t left = count % 4; left--; byte += step, wide += spacing) {
+    for (uint32_t left = count % 4; left--; byte += stride, wide += spacing) {
         *wide = *byte;
     }
 }

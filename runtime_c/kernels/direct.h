@@ -13,9 +13,9 @@ EQ_INLINE bool eq_weight_bits_are_valid(uint32_t bits)
 void eq_widen_weights(const void *weights, uint32_t bits, uint32_t first, uint32_t count,
                       int16_t *wide);
 
-/* Widens `count` codes that lie `step` apart to places that lie `spacing` apart. */
-void eq_widen_codes(const eq_view *in, uint32_t index, uint32_t step, uint32_t count, int16_t *wide,
-                    uint32_t spacing);
+/* Widens `count` codes that lie `stride` apart to places that lie `spacing` apart. */
+void eq_widen_codes(const eq_view *in, uint32_t index, uint32_t stride, uint32_t count,
+                    int16_t *wide, uint32_t spacing);
 
 /* Of the low halves of two words, and of their high halves. Codes are not negative. */
 EQ_INLINE uint32_t eq_low_product(uint32_t codes, uint32_t weights)

@@ -1,18 +1,18 @@
-/* Element-wise steps in float32: bias, batch norm, activations and sums of branches. It is also
+/* Element-wise functions in float32: bias, batch norm, activations and sums of branches. It is also
  * the way from integers to floats, and back. */
 #include "floats.h"
 
 static uint32_t record_words(const eq_call *call)
 {
-    return call->step->input_count + ((const eq_map_float_params *)call->params)->steps;
+    return call->step->input_count + ((const eq_map_float_params *)call->params)->functions;
 }
 
 static EQ_COLD bool check(const eq_call *call)
 {
     const eq_map_float_params *params = call->params;
     const uint64_t records = (uint64_t)record_words(call) * call->out.channels;
-    return eq_inputs_match_output(call) && params->steps <= EQ_MAX_DIM &&
-           eq_sizes_are(call, sizeof *params + 4 * (params->steps + records), 0);
+    return eq_inputs_match_output(call) && params->functions <= EQ_MAX_DIM &&
+           eq_sizes_are(call, sizeof *params + 4 * (params->functions + records), 0);
 }
 
 /* By their bits, which needs no library on a core without an FPU. */
@@ -56,19 +56,19 @@ static float apply(int32_t kind, float value, int32_t operand_bits)
 {
     const float operand = eq_float_of(operand_bits);
     switch (kind) {
-    case EQ_STEP_ADD:
+    case EQ_FUNCTION_ADD:
         return value + operand;
-    case EQ_STEP_MUL:
+    case EQ_FUNCTION_MUL:
         return value * operand;
-    case EQ_STEP_DIV:
+    case EQ_FUNCTION_DIV:
         return value / operand;
-    case EQ_STEP_MAX:
+    case EQ_FUNCTION_MAX:
         return larger(value, operand);
-    case EQ_STEP_MIN:
+    case EQ_FUNCTION_MIN:
         return -larger(-value, -operand);
-    case EQ_STEP_LEAKY:
+    case EQ_FUNCTION_LEAKY:
         return eq_bits_of(value) < 0 ? value * operand : value;
-    case EQ_STEP_SIGMOID:
+    case EQ_FUNCTION_SIGMOID:
         return operand_bits ? sigmoid(value) : value;
     default:
         return operand_bits ? 2.0f * sigmoid(2.0f * value) - 1.0f : value;
@@ -79,14 +79,14 @@ static int32_t element(const eq_call *call, uint32_t y, uint32_t x, uint32_t c)
 {
     const eq_map_float_params *params = call->params;
     const int32_t *kinds = (const int32_t *)(params + 1);
-    const int32_t *record = kinds + params->steps + c * record_words(call);
+    const int32_t *record = kinds + params->functions + c * record_words(call);
     float value = 0;
     for (const eq_view *in = call->in; in != call->in + call->step->input_count; in++) {
         const int32_t stored = eq_get(in, eq_index(in, y, x, c));
         value += eq_float_of(*record++) *
                  (in->layout == EQ_LAYOUT_FLOATS ? eq_float_of(stored) : (float)stored);
     }
-    for (uint32_t i = 0; i < params->steps; i++) {
+    for (uint32_t i = 0; i < params->functions; i++) {
         value = apply(kinds[i], value, record[i]);
     }
     /* Adding zero turns a minus zero into a plain one. */

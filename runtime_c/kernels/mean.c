@@ -14,11 +14,11 @@ static EQ_COLD bool check(const eq_call *call)
 static int32_t rounded_quotient(uint64_t dividend, uint32_t divisor)
 {
     uint32_t quotient = 0;
-    uint64_t step = (uint64_t)divisor << (RESULT_BITS - 1);
+    uint64_t shifted = (uint64_t)divisor << (RESULT_BITS - 1);
     dividend += divisor / 2;
-    for (uint32_t bit = 0; bit < RESULT_BITS; bit++, step >>= 1) {
-        quotient = 2 * quotient + (dividend >= step);
-        dividend -= dividend >= step ? step : 0;
+    for (uint32_t bit = 0; bit < RESULT_BITS; bit++, shifted >>= 1) {
+        quotient = 2 * quotient + (dividend >= shifted);
+        dividend -= dividend >= shifted ? shifted : 0;
     }
     return (int32_t)quotient;
 }

@@ -3,13 +3,15 @@
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 from edgeq.csource import FORMAT
 from edgeq.hardware.board import load_board
 from edgeq.host.runtime import HostRuntime
 from edgeq.network import Conv, Window, sums_tensor
 from edgeq.plan.fusion import fuse
-from edgeq.plan.kernels import variants_of
+from edgeq.plan.kernels import DEFAULT_CORE, variants_of
+from edgeq.plan.kernels.cores import AVX2_CORE
 from edgeq.plan.planner import assemble, plan
 from edgeq.report.summary import fit
 from testkit.boards import emulated_runtime
@@ -17,9 +19,9 @@ from testkit.networks import Case, Maker, random_case, seeds
 
 
 @settings(max_examples=1000)
-@given(seeds)
-def test_random_networks_on_the_host(seed):
-    case = random_case(seed)
+@given(seeds, st.sampled_from([DEFAULT_CORE] * 7 + [AVX2_CORE]))
+def test_random_networks_on_the_host(seed, core):
+    case = random_case(seed, core=core)
     case.check(HostRuntime(case.image))
 
 
@@ -30,16 +32,15 @@ def test_random_networks_on_the_emulated_core(board, seed):
     case = random_case(seed, scratch_limit=48 * 1024)
     assume(not fit(case.plan, case.image, load_board(board)).problems)
     # The few largest would take most of the time, on the core and on the serial line.
-    assume(
-        sum(step.variant.cycles + 50 * step.operation.output.size for step in case.plan.steps) < 1e6
-    )
+    assume(case.plan.estimated_cycles < 1.5e6)
     case.samples = case.samples[::2]
     case.check(emulated_runtime(case.image, board))
 
 
 def test_the_random_networks_reach_every_kernel_and_maps_wider_than_a_block():
     cases = [random_case(seed) for seed in range(600)]
-    kernels = set().union(*(case.kernels for case in cases), ["conv_lanes"])  # see test_vectors.py
+    on_vectors = [random_case(seed, core=AVX2_CORE) for seed in range(20)]
+    kernels = set().union(*(case.kernels for case in cases + on_vectors))
     assert len(kernels) == FORMAT["KERNEL_COUNT"]
     tables = [s for case in cases for s in case.plan.steps if s.variant.kernel == "conv_table"]
     assert max(step.operation.output.shape[1] for step in tables) > 256

@@ -26,7 +26,7 @@ def variants(operation: Operation, core: Core) -> list[Variant]:
     column = round_up(window.height * conv.weights.shape[3], 2)
     length, all_pairs = window.width * column, ceil_div(len(conv.weights) // conv.groups, 2)
     shares_columns = window.dilation_x == 1 and window.stride_x <= window.width
-    step = window.stride_x if shares_columns else window.width
+    stride = window.stride_x if shares_columns else window.width
     per_tile = 250 if operation.gives_codes else 600
     other = 2000 + finish_cycles(operation, core) + (6 * conv.weights.size if bits < 8 else 0)
     other += by_core(
@@ -35,14 +35,14 @@ def variants(operation: Operation, core: Core) -> list[Variant]:
 
     def variant(tiles: int, pairs: int) -> Variant:
         blocks, all_tiles = ceil_div(width, tiles * _TILE), ceil_div(width, _TILE)
-        gather = column * (8 * width * step + blocks * (40 + 8 * window.width)) + 200 * blocks
+        gather = column * (8 * width * stride + blocks * (40 + 8 * window.width)) + 200 * blocks
         pair = 2 * _TILE * (length * core.multiply + 4 + core.threshold)
         row = (
             ceil_div(all_pairs, pairs) * (gather + per_tile * all_tiles)
             + all_pairs * all_tiles * pair
         )
         settings = {"tiles": tiles, "pairs": pairs}
-        columns = (tiles * _TILE - 1) * step + window.width
+        columns = (tiles * _TILE - 1) * stride + window.width
         return Variant(
             "conv_direct",
             partial(_params, operation, conv, bits, settings),
@@ -77,7 +77,7 @@ def _params(operation: Operation, conv: Conv, bits: int, settings: dict[str, int
 
 
 def _weights(conv: Conv, bits: int) -> bytes:
-    """(group, two channels, pair of taps, channel, tap), with taps by kx, ky and input channel."""
+    """The order is (group, two channels, two taps, channel, tap). Taps go by kx, ky and channel."""
     outputs = len(conv.weights) // conv.groups
     columns = conv.weights.swapaxes(1, 2).reshape(conv.groups, outputs, conv.window.width, -1)
     even = np.pad(columns, [(0, 0), (0, outputs % 2), (0, 0), (0, columns.shape[3] % 2)])

@@ -17,7 +17,7 @@ _BYTE_CODES = _TILE_PIXELS = 4
 _MOST_SHUFFLED = 0xFFFF // 3
 """The weights of a channel whose sum, of at most 3 for each, fits a 16-bit lane."""
 _MOST_BYTES = 2**26
-"""Of scratch, and of weights. Padding can make either far larger than in other kernels."""
+"""The limit on scratch and on weights, which padding can make far larger than in other kernels."""
 _ROWS = (1, 2, 4, 8, 16, 32, 64)
 
 
@@ -25,13 +25,13 @@ def variants(operation: Operation, core: Core) -> list[Variant]:
     conv = operation.layer
     if not core.shuffle or not isinstance(conv, Conv) or conv.groups > 1:
         return []
-    layer = _Layer(operation, conv)
+    layer = _LanesLayer(operation, conv)
     rows = sorted({min(rows, operation.sums_size[0]) for rows in _ROWS})
     found = (layer.variant(each, core) for each in rows)
     return worth_offering(x for x in found if max(x.scratch_bytes, x.weight_bytes) <= _MOST_BYTES)
 
 
-class _Layer:
+class _LanesLayer:
     def __init__(self, operation: Operation, conv: Conv) -> None:
         self._operation, self._conv = operation, conv
         self._window = Window(1, 1) if conv.is_dense else conv.window
@@ -47,7 +47,7 @@ class _Layer:
         taps = self._window.height * self._window.width
         self._spans = self._window.height if self._window.dilation_x == 1 else taps
         span = taps // self._spans * self._depth
-        self._steps = self._spans * (span if self._shuffles else ceil_div(span, 2))
+        self._terms = self._spans * (span if self._shuffles else ceil_div(span, 2))
         self._blocks = ceil_div(len(conv.weights), _BLOCK)
 
     def _band_pixels(self, rows: int) -> int:
@@ -60,15 +60,15 @@ class _Layer:
         height, width = self._operation.sums_size
         operands = self._band_pixels(rows) * self._depth
         pixels = round_up(rows * width, _TILE_PIXELS) if rows * width > 1 else 1
-        step = core.shuffle * (1 if self._shuffles else 3)
-        band = operands / 8 + self._blocks * (100 + pixels * (30 + self._steps * step))
+        term = core.shuffle * (1 if self._shuffles else 3)
+        band = operands / 8 + self._blocks * (100 + pixels * (30 + self._terms * term))
         tables = FORMAT["SHUFFLE_TABLE_BYTES"] * self._shuffles
-        block_bytes = _BLOCK * (4 + self._steps if self._shuffles else 4 * self._steps)
+        block_bytes = _BLOCK * (4 + self._terms if self._shuffles else 4 * self._terms)
         return Variant(
             "conv_lanes",
             partial(self._params, rows),
             ceil_div(height, rows) * band,
-            scratch_bytes=tables + 4 * self._steps + round_up(2 * operands + 2, 4),
+            scratch_bytes=tables + 4 * self._terms + round_up(2 * operands + 2, 4),
             weights=self._signs if self._shuffles else self._pairs,
             weight_bits=self._bits,
             weight_bytes=self._blocks * block_bytes,
@@ -104,7 +104,7 @@ class _Layer:
 
 
 def _padded(weights: Values, unit: int) -> Values:
-    """With zeros, to whole blocks on the first axis and to whole units on the last."""
+    """Pads with zeros, to whole blocks on the first axis and to whole units on the last."""
     between = [(0, 0)] * (weights.ndim - 2)
     return np.pad(weights, [(0, -len(weights) % _BLOCK), *between, (0, -weights.shape[-1] % unit)])
 

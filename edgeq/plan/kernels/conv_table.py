@@ -46,7 +46,7 @@ def variants(operation: Operation, core: Core) -> list[Variant]:
         return []
     if not (planes := sign_planes(conv)):
         return []
-    layers = [_Layer(operation, planes, is_transposed) for is_transposed in (0, 1)]
+    layers = [_TableLayer(operation, planes, is_transposed) for is_transposed in (0, 1)]
     return worth_offering(x.variant(each, core) for x in layers for each in x.settings())
 
 
@@ -65,7 +65,7 @@ def _columns(window: Window, strip: int) -> list[int]:
     return columns + columns[-1:] * (len(columns) % 2)
 
 
-class _Layer:
+class _TableLayer:
     """A layer as the kernel walks it: along its rows, or transposed."""
 
     def __init__(self, operation: Operation, planes: SignPlanes, is_transposed: int) -> None:
@@ -77,7 +77,7 @@ class _Layer:
         self._height, self._width = operation.sums_size[:: -1 if is_transposed else 1]
         self._sums = len(planes.signs) + 1
         signs = planes.signs.swapaxes(1, 2) if is_transposed else planes.signs
-        self._weights = TableWeights(signs, conv.inputs[0].high, FORMAT["MAX_STEPS"])
+        self._weights = TableWeights(signs, conv.inputs[0].high, FORMAT["MAX_RUN_QWORDS"])
         self._runs = functools.cache(self._weights.runs)
 
     def settings(self) -> Iterator[Settings]:
@@ -92,11 +92,11 @@ class _Layer:
                     yield Settings(self._is_transposed, strip, bands, live)
 
     def _passes(self, strip: int, rows: int) -> int:
-        """Each takes four tiles."""
+        """The passes over the map, each of which takes four tiles."""
         return ceil_div(ceil_div(self._width, strip) * ceil_div(self._height, rows), _LANES)
 
     def _bands(self, strip: int) -> list[int]:
-        """Those that waste least on idle lanes and on overlap, and those of the least scratch."""
+        """The band counts that waste least on idle lanes and overlap, or need least scratch."""
         heights = {ceil_div(self._height, count) for count in range(1, 13)}
         overlap = (self._window.rows - 1) / self._window.stride_y / 4
         best = sorted(
@@ -114,9 +114,9 @@ class _Layer:
             table_bytes=4 * settings.live * _UNIT_ENTRIES * len(_columns(window, settings.strip)),
             accumulator_bytes=4 * ring_rows * 2 * settings.strip * self._sums,
         )
-        steps = sum(run.steps for run in runs)
+        qwords = sum(run.length for run in runs)
         cycles = self._cycles(
-            settings, core, len(runs), steps - sum(r.idle_pairs for r in runs) / 3
+            settings, core, len(runs), qwords - sum(r.idle_pairs for r in runs) / 3
         )
         return Variant(
             "conv_table",
@@ -126,12 +126,12 @@ class _Layer:
             scratch_bytes=buffers.table_bytes + buffers.accumulator_bytes,
             weights=partial(self._packed, runs),
             weight_bits=self._planes.bits,
-            weight_bytes=4 * steps * window.height * self._sums,
+            weight_bytes=4 * qwords * window.height * self._sums,
             kn2row=buffers,
             settings=vars(settings),
         )
 
-    def _cycles(self, settings: Settings, core: Core, runs: int, steps: float) -> float:
+    def _cycles(self, settings: Settings, core: Core, runs: int, qwords: float) -> float:
         window, strip = self._window, settings.strip
         rows = ceil_div(self._height, settings.bands)
         input_rows = min((rows - 1) * window.stride_y + window.rows, rows * window.height)
@@ -141,7 +141,7 @@ class _Layer:
             kernel_rows -= min(window.pad_top, kernel_rows // 2)
 
         def chunk(words: int) -> float:
-            each_sum = steps * core.steps[words - 1] + runs * core.widenings[words - 1]
+            each_sum = qwords * core.steps[words - 1] + runs * core.widenings[words - 1]
             return self._sums * each_sum + runs * core.look_up_call
 
         look_ups = sum(map(chunk, core.chunks(strip)))
@@ -188,7 +188,7 @@ class _Layer:
                 FORMAT.pack(
                     "eq_table_run",
                     units=run.units,
-                    steps=run.steps,
+                    qwords=run.length,
                     idle_pairs=run.idle_pairs,
                     fields=fields,
                 )

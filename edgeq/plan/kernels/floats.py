@@ -36,9 +36,9 @@ def variants(operation: Operation, core: Core) -> Iterator[Variant]:
             weight_bytes=weights.nbytes,
         )
     elif isinstance(layer, FloatMap):
-        kinds = np.array([FORMAT[f"STEP_{kind.upper()}"] for kind in layer.kinds], "<u4")
+        kinds = np.array([FORMAT[f"FUNCTION_{kind.upper()}"] for kind in layer.kinds], "<u4")
         records = np.hstack([layer.gains, layer.operands]).astype("<f4")
-        params = FORMAT.pack("eq_map_float_params", steps=len(kinds))
+        params = FORMAT.pack("eq_map_float_params", functions=len(kinds))
         curves = sum(kind in ("sigmoid", "tanh") for kind in layer.kinds)
         terms = len(layer.inputs) + len(kinds)
         each = by_core(core, 80 + 30 * terms + 200 * curves, 200 + 150 * terms + 8000 * curves)

@@ -14,7 +14,7 @@ from edgeq.plan.kernels.costs import by_core
 from edgeq.plan.kernels.variant import Variant
 
 _FILL = -(2**31)
-"""So far below zero that a sum of three entries stays negative if one of them is this."""
+"""The entry for the fill. A sum of three entries stays negative if one of them is this."""
 
 
 def variants(operation: Operation, core: Core) -> Iterator[Variant]:

@@ -24,14 +24,14 @@ def weight_bits(conv: Conv) -> int:
 
 
 def pack_weights(weights: Integers, bits: int) -> bytes:
-    """In the order given, from bit 0 of a qword up. A 1-bit weight is set for +1."""
+    """Packs in the order given, from bit 0 of a qword up. A 1-bit weight is set for +1."""
     if bits >= 8:
         return weights.astype(f"<i{bits // 8}").tobytes()
     return pack_bits(weights > 0 if bits == 1 else weights[..., None] >> np.arange(bits) & 1 > 0)
 
 
 def middles_swapped(weights: Integers) -> Integers:
-    """Each four along the last axis in the order 0, 2, 1, 3, as bytes are widened in pairs."""
+    """Orders each four along the last axis 0, 2, 1, 3, as bytes are widened in pairs."""
     return weights.reshape(-1, 2, 2).swapaxes(1, 2).reshape(weights.shape)
 
 
@@ -41,13 +41,13 @@ class SignPlanes:
 
     bits: int
     signs: Flags
-    """Shaped as the weights, but with `bits` rows for each output channel, the upper bit first."""
+    """The weights' bits, with `bits` rows for each output channel, the upper bit first."""
     lowest: bytes
-    """For 2-bit weights, each channel's lowest."""
+    """Each channel's lowest weight, where weights have 2 bits."""
 
 
 def sign_planes(conv: Conv) -> SignPlanes | None:
-    """None unless the codes have 2 bits, and each channel's weights lie within four neighbours."""
+    """Returns None unless codes have 2 bits, and each channel's weights span at most four."""
     weights = conv.weights
     if conv.inputs[0].bits != 2 or conv.groups > 1:
         return None
@@ -89,7 +89,7 @@ def pack_finish(operation: Operation, in_lanes: bool = False) -> tuple[bytes, by
 
 
 def _thresholds(layer: Threshold, maker: Layer) -> Integers:
-    """At least three for each channel, which is what the kernels' fast paths take.
+    """At least three thresholds for each channel, as the kernels' fast paths take three.
 
     They are kept within one past what the channel can reach, so that they fit its 16-bit lane.
     """

@@ -18,7 +18,7 @@ class Variant:
     """A kernel and its settings. Scratch size, packing and the report all follow from it."""
 
     kernel: str
-    """As in eq_params.h, in lower case."""
+    """The kernel's name in eq_params.h, in lower case."""
     params: Callable[[], bytes]
     """Packs the step's parameters. Only the chosen variant is ever packed."""
     cycles: float
