@@ -20,7 +20,7 @@ from testkit.networks import Case, Maker
 
 @functools.cache
 def firmware_code(name, has_floats=False):
-    """Built around a header that asks for the float kernels, or for none."""
+    """The code of a board's firmware, with the float kernels or without."""
     board, kernels = load_board(name), FORMAT["FLOAT_KERNELS"] * has_floats
     return flash_segments(link_firmware(board, Image(bytes(24) + kernels.to_bytes(4, "little"))))[
         board.family.flash_start
@@ -53,9 +53,7 @@ def small_case(seed, inputs=96):
 
 
 def running_board(name, case):
-    virtual = VirtualBoard(load_board(name), firmware_for(case.image, name).flash)
-    virtual.reset()
-    return virtual
+    return VirtualBoard.running(load_board(name), firmware_for(case.image, name).flash)
 
 
 def flasher_for(name, case, connection):

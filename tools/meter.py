@@ -21,7 +21,7 @@ from unicorn import arm_const as arm
 from edgeq import reference
 from edgeq.csource import RUNTIME_DIR, runtime_sources
 from edgeq.device.emulator.cycles import CycleModel
-from edgeq.device.emulator.machine import CPUS
+from edgeq.device.emulator.machine import new_unicorn
 from edgeq.firmware import link
 from edgeq.hardware.board import load_board
 from edgeq.network import Network
@@ -71,7 +71,7 @@ class Meter:
     def _link(self) -> ELFFile:
         options = ["--gc-sections", "--entry=eq_run", *(f"--undefined={e}" for e in _ENTRIES)]
         if self._use_gcc:
-            core = ["-mthumb", f"-mcpu={self.board.family.cpu}", "-nostdlib"]
+            core = [*self.board.core.flags, "-nostdlib"]
             command = [GCC, *core, ",".join(["-Wl", *options]), *self._objects, "-lgcc"]
             subprocess.run([*command, "-o", "elf"], cwd=self._folder, check=True)
         else:
@@ -81,7 +81,7 @@ class Meter:
     def plan(self, network: Network, arena_limit: int | None = None) -> Plan:
         """The board's plan for a network, within its RAM unless another limit is given."""
         limit = arena_limit or self.board.work_room - io_buffer_bytes(network)
-        return plan(network, limit, self.board.family.cpu)
+        return plan(network, limit, self.board.core.name)
 
     def code_bytes(self, of: Plan | None) -> int:
         """The size of the loader and of the kernels that a plan uses."""
@@ -93,14 +93,14 @@ class Meter:
     def measure(self, of: Plan) -> Measurement:
         """Counts one whole run on a sample of uniform noise."""
         core = self._new_core()
-        model = CycleModel(self.board.family.cpu, core.mem_read)
+        model = CycleModel(self.board.core.name, core.mem_read)
         self._run(core, of, model.on_block)
         return Measurement(model.cycles, model.instructions)
 
     def profile(self, of: Plan) -> list[Counter[str]]:
         """The cycles from the start of each step's kernel to that of the next, by C function."""
         core = self._new_core()
-        model = CycleModel(self.board.family.cpu, core.mem_read)
+        model = CycleModel(self.board.core.name, core.mem_read)
         kernels = {address for address, name in self._functions if name == "run"}
         steps: list[Counter[int]] = [Counter()]
 
@@ -129,8 +129,7 @@ class Meter:
             raise RuntimeError("the outputs differ from the reference's")
 
     def _new_core(self) -> unicorn.Uc:
-        core = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
-        core.ctl_set_cpu_model(CPUS[self.board.family.cpu])
+        core = new_unicorn(self.board.core)
         for start in 0, _RAM, _IMAGE:
             core.mem_map(start, _REGION)
         for segment in self._elf.iter_segments("PT_LOAD"):

@@ -21,6 +21,8 @@ enum { NVIC_WORDS = 8 };
 extern uint32_t link_stack_bottom[], link_stack_top[], link_bss_start[], link_bss_end[];
 void core_reset(void);
 
+static uint32_t wake_lines[NVIC_WORDS];
+
 /* After a fault the board restarts, and the agent tells the host so. */
 void core_restart(void)
 {
@@ -82,15 +84,29 @@ bool core_wait(volatile uint32_t *reg, uint32_t mask, uint32_t value, uint32_t t
     return false;
 }
 
-void core_sleep(uint32_t word, uint32_t mask)
+void core_wake_on(uint32_t line)
+{
+    wake_lines[line / 32] |= 1u << line % 32;
+}
+
+static void write_wake_lines(volatile uint32_t *registers)
+{
+    for (uint32_t word = 0; word < NVIC_WORDS; word++) {
+        if (wake_lines[word]) {
+            registers[word] = wake_lines[word];
+        }
+    }
+}
+
+void core_sleep(void)
 {
     /* An enabled, pending interrupt ends WFI even while interrupts are masked. A line that is
      * still raised stays pending when cleared. The NOPs are ST's remedy for an STM32F4 erratum
      * that skips instructions after a wake-up under a debugger. */
     __asm__ volatile("cpsid i" ::: "memory");
-    NVIC_ICPR(word) = mask;
-    NVIC_ISER(word) = mask;
+    write_wake_lines(&NVIC_ICPR(0));
+    write_wake_lines(&NVIC_ISER(0));
     __asm__ volatile("dsb; wfi; nop; nop; nop" ::: "memory");
-    NVIC_ICER(word) = mask;
+    write_wake_lines(&NVIC_ICER(0));
     __asm__ volatile("dsb; isb; cpsie i" ::: "memory");
 }

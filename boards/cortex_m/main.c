@@ -25,7 +25,7 @@ void firmware_main(void)
     board.start_timer = timer_start;
     board.stop_timer = timer_stop;
     board.peak_stack = core_peak_stack;
-#ifdef STORES_MODELS
+#ifdef WRITE_BYTES
     board.erase = port_erase;
     board.program = port_program;
 #endif

@@ -1,7 +1,11 @@
 /* What a chip family's port gives the firmware, and what the common Cortex-M code gives it.
  *
- * The build defines, from the board's TOML file: BOARD_NAME, CLOCK_HZ, USE_<CONSOLE> for each of
- * its serial ports, and STORES_MODELS where the port can write its own flash. */
+ * The build defines these from the board's TOML file:
+ *
+ *   BOARD_NAME, CLOCK_HZ
+ *   CONSOLES      CONSOLE(uart, tx, rx) for each serial port. `uart` is its name in capitals, and
+ *                 the pins are numbered as the family's module in edgeq/hardware says
+ *   WRITE_BYTES   the bytes that the flash programs at once, only if the port can store models */
 #ifndef PORT_H
 #define PORT_H
 
@@ -19,21 +23,22 @@ uint8_t port_receive(void);
 /* Sends a byte on the port that last received one. */
 void port_send(uint8_t byte);
 
-/* With STORES_MODELS: `erase` and `program` of eq_board. */
+/* A port with WRITE_BYTES gives these two as `erase` and `program` of eq_board. */
 const uint8_t *port_erase(const uint8_t *start);
 bool port_program(const uint8_t *start, const uint32_t *words, uint32_t bytes);
 
-/* Optional. Without it, an NMI restarts the board like any fault. */
+/* A port may handle the NMI. Otherwise an NMI restarts the board, as any fault does. */
 void port_on_nmi(void);
 
-/* Whether the masked register takes `value` within `tries` reads. Every wait is bounded, so that a
- * dead clock slows the board down instead of hanging it. */
+/* Returns whether the masked register takes `value` within `tries` reads. Every wait is bounded, so
+ * that a dead clock slows the board down instead of hanging it. */
 enum { SHORT_WAIT = 20000, LONG_WAIT = 100000000 };
 bool core_wait(volatile uint32_t *reg, uint32_t mask, uint32_t value, uint32_t tries);
 
-/* Sleeps until one of the interrupt lines `mask` << (32 x `word`) is raised, and returns at once if
- * one already is. No handler runs. */
-void core_sleep(uint32_t word, uint32_t mask);
+/* core_sleep() sleeps until one of the interrupt lines given to core_wake_on() is raised, and
+ * returns at once if one already is. No handler runs. */
+void core_wake_on(uint32_t line);
+void core_sleep(void);
 
 /* The most bytes of stack that have been in use since the start. */
 uint32_t core_peak_stack(void);

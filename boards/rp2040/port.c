@@ -1,5 +1,5 @@
-/* The RP2040 with a 12 MHz crystal, and UART0 on GP0/GP1. Addresses and bits are those of
- * pico-sdk's hardware/regs headers. The flash cache is on from reset. */
+/* The RP2040 with a 12 MHz crystal, and its UARTs on the board's pins. Addresses and bits are
+ * those of pico-sdk's hardware/regs headers. The flash cache is on from reset. */
 #include "eq_protocol.h"
 #include "port.h"
 
@@ -19,13 +19,14 @@
 #define PLL_PWR REGISTER(0x40028004)
 #define PLL_FBDIV REGISTER(0x40028008)
 #define PLL_PRIM REGISTER(0x4002800C)
-#define UART_DR REGISTER(0x40034000)
-#define UART_FR REGISTER(0x40034018)
-#define UART_IBRD REGISTER(0x40034024)
-#define UART_FBRD REGISTER(0x40034028)
-#define UART_LCR_H REGISTER(0x4003402C)
-#define UART_CR REGISTER(0x40034030)
-#define UART_IMSC REGISTER(0x40034038)
+#define UART(uart, offset) REGISTER(0x40034000 + 0x4000 * (uart) + (offset))
+#define UART_DR(uart) UART(uart, 0x00)
+#define UART_FR(uart) UART(uart, 0x18)
+#define UART_IBRD(uart) UART(uart, 0x24)
+#define UART_FBRD(uart) UART(uart, 0x28)
+#define UART_LCR_H(uart) UART(uart, 0x2C)
+#define UART_CR(uart) UART(uart, 0x30)
+#define UART_IMSC(uart) UART(uart, 0x38)
 
 #define READY 0x80000000u /* the crystal is stable, or the PLL is locked */
 
@@ -34,13 +35,23 @@ enum {
     XOSC_ON = 0xFAB << 12 | 0xAA0, XOSC_DELAY = 64 * 47, /* 64 ms: some crystals start slowly */
     CRYSTAL_WAIT = 50 * SHORT_WAIT,
     REF_FROM_XOSC = 2, SYS_FROM_PLL = 1, PERI_ENABLE = 1 << 11,
-    RESET_IO = 1 << 5, RESET_PADS = 1 << 8, RESET_PLL = 1 << 12, RESET_UART = 1 << 22,
+    RESET_IO = 1 << 5, RESET_PADS = 1 << 8, RESET_PLL = 1 << 12, RESET_UART0 = 1 << 22,
     PWR_PD = 1 << 0, PWR_POSTDIVPD = 1 << 3, PWR_VCOPD = 1 << 5,
     PRIM_BY_12 = 6 << 16 | 2 << 12,
-    TX_PIN = 0, RX_PIN = 1, FUNCTION_UART = 2, PAD_INPUT_PULL_UP = 0x5A,
+    UART0 = 0, UART1 = 1, FUNCTION_UART = 2, PAD_INPUT_PULL_UP = 0x5A,
     FR_RX_EMPTY = 1 << 4, FR_TX_FULL = 1 << 5, LCR_8_BITS_FIFO = 0x70, CR_ON = 0x301,
-    IMSC_RX_AND_TIMEOUT = 1 << 4 | 1 << 6, UART_IRQ = 20
+    IMSC_RX_AND_TIMEOUT = 1 << 4 | 1 << 6, UART0_IRQ = 20
 };
+
+typedef struct {
+    uint8_t uart, tx, rx;
+} console;
+
+#define CONSOLE(uart, tx, rx) {uart, tx, rx},
+static const console consoles[] = {CONSOLES};
+enum { CONSOLE_COUNT = sizeof consoles / sizeof *consoles };
+
+static uint32_t last_uart; /* the UART that the last byte came from */
 
 static bool restart_blocks(uint32_t blocks)
 {
@@ -66,7 +77,7 @@ static void use_crystal(void)
     select_clock(&CLK_SYS_CTRL, &CLK_SYS_SELECTED, 0);
 }
 
-/* 12 MHz x FBDIV / 12, where the oscillator's range allows 63 to 133. */
+/* The core's clock is 12 MHz x FBDIV / 12. The oscillator's range allows an FBDIV of 63 to 133. */
 static bool use_pll(void)
 {
     if (!restart_blocks(RESET_PLL)) {
@@ -83,34 +94,49 @@ static bool use_pll(void)
     return select_clock(&CLK_SYS_CTRL, &CLK_SYS_SELECTED, SYS_FROM_PLL);
 }
 
+static void open_console(const console *port, uint32_t clock_hz)
+{
+    const uint32_t uart = port->uart;
+    const uint32_t divisor = (4 * clock_hz + EQ_BAUD / 2) / EQ_BAUD; /* it counts 64ths */
+    restart_blocks((uint32_t)RESET_UART0 << uart);
+    UART_IBRD(uart) = divisor / 64;
+    UART_FBRD(uart) = divisor % 64;
+    UART_LCR_H(uart) = LCR_8_BITS_FIFO; /* this write also latches the divisor */
+    UART_IMSC(uart) = IMSC_RX_AND_TIMEOUT;
+    UART_CR(uart) = CR_ON;
+    PAD(port->rx) = PAD_INPUT_PULL_UP;
+    GPIO_CTRL(port->tx) = FUNCTION_UART;
+    GPIO_CTRL(port->rx) = FUNCTION_UART;
+    core_wake_on(UART0_IRQ + uart);
+}
+
 uint32_t port_init(void)
 {
     use_crystal();
     const uint32_t clock_hz = use_pll() ? CLOCK_HZ : CRYSTAL_HZ;
-    const uint32_t divisor = (4 * clock_hz + EQ_BAUD / 2) / EQ_BAUD; /* in 64ths */
     CLK_PERI_CTRL = PERI_ENABLE;
-    restart_blocks(RESET_IO | RESET_PADS | RESET_UART);
-    UART_IBRD = divisor / 64;
-    UART_FBRD = divisor % 64;
-    UART_LCR_H = LCR_8_BITS_FIFO; /* which also latches the divisor */
-    UART_IMSC = IMSC_RX_AND_TIMEOUT;
-    UART_CR = CR_ON;
-    PAD(RX_PIN) = PAD_INPUT_PULL_UP;
-    GPIO_CTRL(TX_PIN) = FUNCTION_UART;
-    GPIO_CTRL(RX_PIN) = FUNCTION_UART;
+    restart_blocks(RESET_IO | RESET_PADS);
+    for (uint32_t i = 0; i < CONSOLE_COUNT; i++) {
+        open_console(&consoles[i], clock_hz);
+    }
     return clock_hz;
 }
 
 uint8_t port_receive(void)
 {
-    while (UART_FR & FR_RX_EMPTY) {
-        core_sleep(0, 1u << UART_IRQ);
+    for (;;) {
+        for (uint32_t i = 0; i < CONSOLE_COUNT; i++) {
+            last_uart = consoles[i].uart;
+            if (!(UART_FR(last_uart) & FR_RX_EMPTY)) {
+                return (uint8_t)UART_DR(last_uart);
+            }
+        }
+        core_sleep();
     }
-    return (uint8_t)UART_DR;
 }
 
 void port_send(uint8_t byte)
 {
-    core_wait(&UART_FR, FR_TX_FULL, 0, SHORT_WAIT);
-    UART_DR = byte;
+    core_wait(&UART_FR(last_uart), FR_TX_FULL, 0, SHORT_WAIT);
+    UART_DR(last_uart) = byte;
 }

@@ -57,7 +57,7 @@ bool port_program(const uint8_t *start, const uint32_t *words, uint32_t bytes)
     for (uint32_t i = 0; i < bytes / 4 && written; i++) {
         REGISTER((uint32_t)start + 4 * i) = words[i];
         __asm__ volatile("isb" ::: "memory"); /* keeps the halves of a double word in order */
-        written = (i + 1) % PROGRAM_WORDS || succeeds();
+        written = (i + 1) % (WRITE_BYTES / 4) || succeeds();
     }
     lock();
     return written;

@@ -20,7 +20,8 @@ enum {
 #define HALVINGS(limit) (CLOCK_HZ <= (limit) ? 0 : CLOCK_HZ <= 2 * (limit) ? 1 : 2)
 #define PRESCALER(halvings) ((halvings) ? 3 + (halvings) : 0)
 
-/* 16 MHz / 16 x N / P, with N from 192 to 432. Q keeps the USB clock at or under 48 MHz. */
+/* The core's clock is 16 MHz / 16 x N / P, with N from 192 to 432.
+ * Q keeps the USB clock at or under 48 MHz. */
 enum {
     PLL_M = 16,
     PLL_P = CLOCK_HZ <= 108000000 ? 4 : 2,
@@ -28,7 +29,7 @@ enum {
     PLL_Q = (PLL_N + 47) / 48,
     VOLTAGE_SCALE = CLOCK_HZ <= 84000000 ? 2 : 3,
     NEEDS_OVERDRIVE = CLOCK_HZ > 168000000,
-    WAIT_STATES = (CLOCK_HZ - 1) / 30000000, /* at 2.7 V and above */
+    WAIT_STATES = (CLOCK_HZ - 1) / 30000000, /* this holds from 2.7 V up */
     APB1_HALVINGS = HALVINGS(APB1_MAX_HZ),
     APB2_HALVINGS = HALVINGS(APB2_MAX_HZ)
 };
@@ -44,8 +45,8 @@ static bool use_hsi(void)
     return core_wait(&RCC_CR, CR_PLLRDY, 0, SHORT_WAIT) && ready;
 }
 
-/* Each of the two steps has its ready flag at the same place in PWR_CSR. */
-static bool power_step(uint32_t bit)
+/* Sets one of PWR_CR's two over-drive bits, whose ready flag is the same bit of PWR_CSR. */
+static bool power_up(uint32_t bit)
 {
     PWR_CR |= bit;
     return core_wait(&PWR_CSR, bit, bit, SHORT_WAIT);
@@ -55,11 +56,11 @@ static bool use_pll(void)
 {
     RCC_APB1ENR |= APB1_PWR;
     __asm__ volatile("dsb" ::: "memory");
-    PWR_CR = (PWR_CR & ~(3u << PWR_VOS)) | VOLTAGE_SCALE << PWR_VOS; /* while the PLL is off */
+    PWR_CR = (PWR_CR & ~(3u << PWR_VOS)) | VOLTAGE_SCALE << PWR_VOS; /* the PLL must be off */
     RCC_PLLCFGR = (RCC_PLLCFGR & ~(uint32_t)PLLCFGR_FIELDS) | PLL_M | PLL_N << PLLCFGR_N |
                   (PLL_P / 2 - 1) << PLLCFGR_P | PLL_Q << PLLCFGR_Q;
     RCC_CR |= CR_PLLON;
-    if (NEEDS_OVERDRIVE && !(power_step(PWR_OVERDRIVE) && power_step(PWR_OVERDRIVE_SWITCH))) {
+    if (NEEDS_OVERDRIVE && !(power_up(PWR_OVERDRIVE) && power_up(PWR_OVERDRIVE_SWITCH))) {
         return false;
     }
     FLASH_ACR = WAIT_STATES | ACR_PREFETCH_AND_CACHES;

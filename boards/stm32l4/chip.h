@@ -5,22 +5,39 @@
 #include "port.h"
 
 #define RCC_GPIO_ENR REGISTER(0x4002104C)
-#define RCC_APB1ENR REGISTER(0x40021058)
-#define RCC_APB2ENR REGISTER(0x40021060)
+#define PWR_CR2 REGISTER(0x40007004)
 #define FLASH_ACR REGISTER(0x40022000)
 #define FLASH_KEYR REGISTER(0x40022008)
 #define FLASH_SR REGISTER(0x40022010)
 #define FLASH_CR REGISTER(0x40022014)
 #define FLASH_ECCR REGISTER(0x40022018)
 
+/* Each serial port is an stm32_uart. */
+#define USART1 {0x40013800, APB2ENR, 14, 2, 7, 37, 0}
+#define USART2 {0x40004400, APB1ENR1, 17, 1, 7, 38, 0}
+#define USART3 {0x40004800, APB1ENR1, 18, 1, 7, 39, 0}
+#define UART4 {0x40004C00, APB1ENR1, 19, 1, 8, 52, 0}
+#define UART5 {0x40005000, APB1ENR1, 20, 1, 8, 53, 0}
+#define LPUART1 {0x40008000, APB1ENR2, 0, 1, 8, 70, 8}
+
 enum {
-    GPIOA = 0x48000000, USART1 = 0x40013800, USART2 = 0x40004400, USART1_CLOCK = 1 << 14,
+    GPIOA = 0x48000000, APB1ENR1 = 0x40021058, APB1ENR2 = 0x4002105C, APB2ENR = 0x40021060,
+    APB1_PWR = 1 << 28, PWR_IOSV = 1 << 9, GPIO_PORT_G = 6,
     USART_CR1 = 0x00, USART_BRR = 0x0C, USART_STATUS = 0x1C, USART_RDR = 0x24, USART_TDR = 0x28,
     CR1_UE = 1 << 0, CR3_SETTINGS = 1 << 12, /* OVRDIS: an overrun sets no flag to clear */
     SR_ERRORS = 0xC3FA, CR_PER = 1 << 1, CR_PNB = 3,
-    CR_PROGRAM_SIZE = 0,
-    PROGRAM_WORDS = 2
+    CR_PROGRAM_SIZE = 0
 };
+
+/* Port G has a supply of its own, VDDIO2, and is cut off until software declares that valid. */
+static inline void supply_pin(uint32_t pin)
+{
+    if (pin / 16 == GPIO_PORT_G) {
+        REGISTER(APB1ENR1) |= APB1_PWR;
+        __asm__ volatile("dsb" ::: "memory");
+        PWR_CR2 |= PWR_IOSV;
+    }
+}
 
 /* The FLASH_CR value that erases the 2 KiB page starting at `offset`, or 0 if none starts there.
  * A bank has 256 pages, and the bank's bit lies just above the page number. */

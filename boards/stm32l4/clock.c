@@ -13,7 +13,7 @@ enum {
     ACR_LATENCY = 7
 };
 
-/* 16 MHz / 4 x N / 4, with N from 16 to 86. */
+/* The core's clock is 16 MHz / 4 x N / 4, with N from 16 to 86. */
 enum { PLL_M = 4, PLL_N = CLOCK_HZ / 1000000, PLL_R = 4, WAIT_STATES = (CLOCK_HZ - 1) / 16000000 };
 
 /* The buses always run at the core's rate. */

@@ -1,11 +1,14 @@
 """Finds the USB drives through which boards take their firmware."""
 
-import ctypes
+import errno
 import re
-import string
 import sys
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 from edgeq.hardware.board import Board
 
@@ -15,10 +18,8 @@ _IDENTITY = {
     "DETAILS.TXT": r"Unique ID:\s*(\w{4})",
     "MBED.HTM": r"code=(\w{4})",
 }
-_MOUNTS = Path("/proc/mounts")
-_FILE_SYSTEMS = "vfat", "msdos", "drvfs", "9p"
-"""The last two are a Windows drive in WSL 1 and WSL 2."""
-_WINDOWS_NETWORK_DRIVE = 4
+_FILE_SYSTEMS = "vfat", "msdos", "lifs", "fat", "fat32", "drvfs", "9p"
+"""FAT as Linux, macOS and Windows name it, and then a Windows drive in WSL 1 and WSL 2."""
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,18 @@ class Drive:
         return self.board_id in board.drive_ids
 
 
-def read_note(folder: Path, name: str) -> str | None:
-    """The text of one of a drive's small files, which a mount may show in either case."""
+def _read_note(folder: Path, name: str) -> str | None:
+    """Reads a small file under its name in either case, as a mount may show either."""
     for spelling in name, name.lower():
-        try:
-            with (folder / spelling).open("rb") as file:
-                return file.read(4096).decode(errors="replace")
-        except OSError:
-            continue
+        with suppress(FileNotFoundError), (folder / spelling).open("rb") as file:
+            return file.read(4096).decode(errors="replace")
+    return None
+
+
+def read_note(folder: Path, name: str) -> str | None:
+    """The text of one of a drive's small files, or None if it cannot be read."""
+    with suppress(OSError):
+        return _read_note(folder, name)
     return None
 
 
@@ -48,21 +53,26 @@ def identify(folder: Path) -> Drive | None:
     return None
 
 
+def refusal_advice(folders: Iterable[Path]) -> str | None:
+    """What to do if macOS's privacy settings hide one of `folders`, which gives EPERM."""
+    for folder in folders:
+        try:
+            _read_note(folder, next(iter(_IDENTITY)))
+        except OSError as error:
+            if error.errno == errno.EPERM:
+                return (
+                    f"The system does not permit reading the drive {folder}. On macOS, give your "
+                    "terminal access to removable volumes, in System Settings under Privacy & "
+                    "Security, Files and Folders."
+                )
+    return None
+
+
 def mount_points() -> list[Path]:
-    """Where a FAT drive may be."""
-    if sys.platform == "win32":
-        # Opening a file on a network drive waits for its server, which may be gone.
-        roots = [f"{letter}:\\" for letter in string.ascii_uppercase[2:]]
-        kind_of = ctypes.windll.kernel32.GetDriveTypeW
-        return [Path(root) for root in roots if kind_of(root) != _WINDOWS_NETWORK_DRIVE]
-    if not _MOUNTS.exists():
-        return sorted(Path("/Volumes").glob("*"))
-    rows = [line.split() for line in _MOUNTS.read_text(errors="surrogateescape").splitlines()]
-    return [
-        Path(re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), row[1]))
-        for row in rows
-        if row[2] in _FILE_SYSTEMS
-    ]
+    """The mounted FAT drives."""
+    # Listing all mounts finds WSL's too, but on Windows it waits for each network drive's server.
+    mounts = psutil.disk_partitions(all=sys.platform != "win32")
+    return [Path(mount.mountpoint) for mount in mounts if mount.fstype.lower() in _FILE_SYSTEMS]
 
 
 def board_drives() -> list[Drive]:

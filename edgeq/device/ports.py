@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import serial
 from serial.tools.list_ports import comports
@@ -14,6 +15,7 @@ from serial.tools.list_ports_common import ListPortInfo
 from edgeq.csource import PROTOCOL
 from edgeq.device.emulator.port import EMULATED, EmulatedPort
 from edgeq.device.emulator.virtual_board import VirtualBoard
+from edgeq.device.emulator.virtual_device import VirtualDevice
 from edgeq.device.emulator.virtual_fpga import VirtualFpga
 from edgeq.errors import EdgeqError
 from edgeq.hardware.board import AnyBoard
@@ -21,7 +23,7 @@ from edgeq.hardware.fpga_board import FpgaBoard
 
 SETTINGS = {"baudrate": PROTOCOL["BAUD"], "parity": "N", "timeout": 0.05}
 
-# CP210x, CH340, CH9102, FT232R, FT231X, PL2303, and the Raspberry Pi Debug Probe.
+# The adapters are CP210x, CH340, CH9102, FT232R, FT231X, PL2303, and the Pico's Debug Probe.
 _ADAPTERS = {
     *("10c4:ea60", "1a86:7523", "1a86:55d4", "0403:6001", "0403:6015", "067b:2303", "2e8a:000c")
 }
@@ -44,7 +46,7 @@ class UsbPort:
     serial_number: str | None
     description: str
     socket: str
-    """The same for all ports of one USB device."""
+    """An id that is the same for all ports of one USB device."""
 
     def suits(self, board: AnyBoard) -> bool:
         return self.usb_id in board.usb_ids or (board.adapter and self.usb_id in _ADAPTERS)
@@ -72,7 +74,7 @@ def usb_ports() -> list[UsbPort]:
 
 
 def usb_port_named(name: str) -> UsbPort | None:
-    """By any of its names: a link to it, macOS's tty twin, or Windows's in either case and form."""
+    """Finds a port by any name: a link to it, macOS's tty twin, or any form of Windows's."""
     if sys.platform == "win32":
         device = name.removeprefix("\\\\.\\").upper()
     else:
@@ -81,7 +83,7 @@ def usb_port_named(name: str) -> UsbPort | None:
 
 
 def own_ports(board: AnyBoard) -> list[str]:
-    """Those with the board's own USB id. Of an FT2232H's two, the first is for programming."""
+    """The ports with the board's own USB id. An FT2232H's first port is for programming."""
     own = [port for port in usb_ports() if port.usb_id in board.usb_ids]
     last = {(port.socket if port.usb_id == _FT2232H else port.device): port for port in own}
     return [port.device for port in last.values()]
@@ -129,23 +131,31 @@ def open_serial(name: str) -> serial.SerialBase:
 
 
 def is_pty(port: serial.SerialBase) -> bool:
-    """A pseudo-terminal has no parity, and refuses to be given one."""
+    """Whether the port is a pseudo-terminal, which has no parity and refuses to be given one."""
     return str(Path(port.port).resolve()).startswith(("/dev/pts/", "/dev/ttys"))
+
+
+def is_served_locally(port: serial.SerialBase) -> bool:
+    """Whether a program on this computer is behind the port, and no cable."""
+    return is_pty(port) or urlsplit(port.port).hostname in ("localhost", "127.0.0.1", "::1")
+
+
+def connect(
+    name: str | None, board: AnyBoard, switch_on: Callable[[], VirtualDevice]
+) -> serial.SerialBase:
+    """Opens the port `name`, or the one that is found. `switch_on` makes the emulated board."""
+    if name == EMULATED:
+        return EmulatedPort(switch_on(), **SETTINGS)
+    if found := name or find_port(board):
+        return open_serial(found)
+    raise EdgeqError(f"{no_port(board)} For the emulated board, use --port emu.")
 
 
 def open_port(
     name: str | None, board: AnyBoard, firmware: Callable[[], bytes], timed: bool
 ) -> serial.SerialBase:
-    """`firmware` and `timed` are for the emulated board, which runs faster without its timing.
-
-    An FPGA's `firmware` is the image in its flash.
-    """
-    if name == EMULATED:
-        if isinstance(board, FpgaBoard):
-            return EmulatedPort(VirtualFpga(board, firmware()), **SETTINGS)
-        virtual = VirtualBoard(board, firmware(), timed)
-        virtual.reset()
-        return EmulatedPort(virtual, **SETTINGS)
-    if found := name or find_port(board):
-        return open_serial(found)
-    raise EdgeqError(f"{no_port(board)} For the emulated board, use --port emu.")
+    """Connects to a microcontroller. `firmware` and `timed` are for the emulated board, which
+    runs faster without its timing."""
+    if isinstance(board, FpgaBoard):
+        return connect(name, board, lambda: VirtualFpga(board, firmware()))
+    return connect(name, board, lambda: VirtualBoard.running(board, firmware(), timed))

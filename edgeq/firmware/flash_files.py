@@ -8,14 +8,15 @@ from elftools.elf.elffile import ELFFile
 ERASED = b"\xff"
 
 UF2_BLOCK = struct.Struct("<8I476sI")
-"""Two magic words, flags, address, size, number, count, family, data, and a third magic word."""
+"""A block is two magic words, flags, address, size, number, count, family, data, and a
+third magic word."""
 UF2_MAGIC = (0x0A32_4655, 0x9E5D_5157, 0x0AB1_6F30)
 UF2_HAS_FAMILY = 0x2000
 UF2_RP2040 = 0xE48B_FF56
 
 
 def flash_segments(elf: bytes) -> dict[int, bytes]:
-    """Contents by physical address, in ascending order."""
+    """The contents of flash by physical address, in ascending order."""
     segments = ELFFile(io.BytesIO(elf)).iter_segments("PT_LOAD")
     return dict(sorted((s["p_paddr"], s.data()) for s in segments if s["p_filesz"]))
 
@@ -28,7 +29,7 @@ def to_bin(segments: dict[int, bytes]) -> bytes:
 
 
 def to_hex(start: int, data: bytes) -> bytes:
-    """`start` is a multiple of 16, so no record crosses a 64 KiB boundary."""
+    """The Intel HEX file. `start` is a multiple of 16, so no record crosses a 64 KiB boundary."""
 
     def record(kind: int, address: int, payload: bytes) -> str:
         body = bytes([len(payload), address >> 8 & 0xFF, address & 0xFF, kind]) + payload
@@ -44,7 +45,7 @@ def to_hex(start: int, data: bytes) -> bytes:
 
 
 def to_uf2(start: int, data: bytes) -> bytes:
-    """For the RP2040, whose ROM wants whole 256-byte pages, in order from a sector's start."""
+    """The UF2 file for an RP2040, whose ROM wants whole pages, in order from a sector's start."""
     pages = [data[offset : offset + 256].ljust(256, ERASED) for offset in range(0, len(data), 256)]
     return b"".join(
         UF2_BLOCK.pack(

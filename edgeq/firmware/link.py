@@ -7,13 +7,13 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 
-from edgeq.cache import cache_path, keep
+from edgeq.cache import cache_path, is_kept, keep
 from edgeq.csource import BOARDS_DIR, FORMAT, RUNTIME_DIR, runtime_files, runtime_sources
 from edgeq.errors import EdgeqError
 from edgeq.files import write_files
 from edgeq.firmware.flash_files import seal_boot2
 from edgeq.hardware.board import Board
-from edgeq.hardware.chips import MHZ, RP2040
+from edgeq.hardware.chips import MHZ
 from edgeq.plan.image import Image
 from edgeq.toolchain import C_FLAGS, run_zig, zig_folder
 
@@ -21,7 +21,7 @@ LINKER_SCRIPT = BOARDS_DIR / "cortex_m" / "firmware.ld"
 
 
 def _folders(board: Board) -> list[Path]:
-    ports = [BOARDS_DIR / name for name in ("cortex_m", *board.family.folders)]
+    ports = [BOARDS_DIR / name for name in board.family.folders]
     return [RUNTIME_DIR / "agent", *ports]
 
 
@@ -33,35 +33,44 @@ def firmware_sources(board: Board) -> list[Path]:
     return runtime_sources() + _port_sources(board)
 
 
-def board_flags(board: Board, image: Image) -> list[str]:
-    """What any compiler needs. The firmware has every integer kernel of its core, so that it can
-    take other models; it has the float kernels, and the FPU on, only for a model that uses them."""
-    has_floats = image.header["kernels"] & FORMAT["FLOAT_KERNELS"]
-    has_fpu = has_floats and board.family.cpu == "cortex-m4"
-    left_out = FORMAT["SHUFFLE_KERNELS"] | (0 if has_floats else FORMAT["FLOAT_KERNELS"])
+def _board_defines(board: Board) -> dict[str, object]:
+    """The macros that cortex_m/port.h lists."""
+    number = board.family.pin_number
     defines: dict[str, object] = {
-        # In escapes, so that a name stays text whatever it holds.
+        # The name is all escapes, so that it stays text whatever it holds.
         "BOARD_NAME": '"' + "".join(f"\\{byte:03o}" for byte in board.firmware_name) + '"',
         "CLOCK_HZ": board.clock_hz,
-        "EQ_KERNELS": 2 ** FORMAT["KERNEL_COUNT"] - 1 - left_out,
-        **{f"USE_{console.upper()}": 1 for console in board.consoles},
+        "CONSOLES": "".join(
+            f"CONSOLE({uart.upper()},{number(pins.tx)},{number(pins.rx)})"
+            for uart, pins in board.console_pins.items()
+        ),
     }
-    if board.family.is_stm32:
-        defines["STORES_MODELS"] = 1
-        for bus in 0, 1:
-            defines[f"APB{bus + 1}_MAX_HZ"] = min(c.bus_mhz[bus] for c in board.all_chips) * MHZ
+    if board.family.write_bytes:
+        defines["WRITE_BYTES"] = board.family.write_bytes
+    for bus, limits in enumerate(zip(*(chip.bus_mhz for chip in board.all_chips), strict=True), 1):
+        defines[f"APB{bus}_MAX_HZ"] = min(limits) * MHZ
+    return defines
+
+
+def board_flags(board: Board, image: Image) -> list[str]:
+    """The options that any compiler needs. The firmware has every integer kernel of its core, so
+    that it can take other models. It has the float kernels, and the FPU on, only if `image` does.
+    """
+    has_floats, fpu = image.header["kernels"] & FORMAT["FLOAT_KERNELS"], board.core.fpu
+    left_out = FORMAT["SHUFFLE_KERNELS"] | (0 if has_floats else FORMAT["FLOAT_KERNELS"])
     return [
         *C_FLAGS,
-        *("-mthumb", f"-mcpu={board.family.cpu}"),
-        *(("-mfloat-abi=softfp", "-mfpu=fpv4-sp-d16") if has_fpu else ("-mfloat-abi=soft",)),
+        *board.core.flags,
+        *(("-mfloat-abi=softfp", f"-mfpu={fpu}") if has_floats and fpu else ("-mfloat-abi=soft",)),
         *("-ffunction-sections", "-fdata-sections", "-fomit-frame-pointer", "-fno-unroll-loops"),
         *(f"-I{folder}" for folder in (RUNTIME_DIR, *_folders(board))),
-        *(f"-D{name}={value}" for name, value in defines.items()),
+        f"-DEQ_KERNELS={2 ** FORMAT['KERNEL_COUNT'] - 1 - left_out}",
+        *(f"-D{name}={value}" for name, value in _board_defines(board).items()),
     ]
 
 
 def write_link_inputs(board: Board, image: Image, folder: Path) -> None:
-    """The two files that model.S and the linker script include."""
+    """Writes the two files that model.S and the linker script include."""
     family = board.family
     regions = {
         "CODE (rx)": (family.flash_start, family.code_bytes),
@@ -85,14 +94,15 @@ def compile_objects(flags: list[str], sources: list[Path], folder: Path) -> list
 
 
 def _runtime_objects(flags: list[str], folder: Path) -> list[str]:
-    """As compile_objects(). They are most of a build's time, and the same for many boards. A cache
-    that is damaged or cannot be written costs only that time."""
+    """Puts the runtime's objects into `folder`, and returns their names. They are cached, as they
+    take most of a build's time. A cache that is damaged or cannot be written costs only that."""
     flags = [flag for flag in flags if not flag.startswith(("-D", "-I")) or "-DEQ_" in flag]
     settings = flags, importlib.metadata.version("ziglang")
     path = cache_path("objects", runtime_files(), settings).with_suffix(".zip")
-    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        archive.extractall(folder)
-        return archive.namelist()
+    if is_kept(path):
+        with zipfile.ZipFile(path) as archive:
+            archive.extractall(folder)
+            return archive.namelist()
     names = compile_objects([*flags, f"-I{RUNTIME_DIR}"], runtime_sources(), folder)
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         for name in names:
@@ -114,4 +124,4 @@ def link_firmware(board: Board, image: Image) -> bytes:
             ["ld.lld", "-T", LINKER_SCRIPT, "--gc-sections", "-n", *objects, "-o", "elf"], folder
         )
         elf = (folder / "elf").read_bytes()
-    return seal_boot2(elf) if board.family is RP2040 else elf
+    return seal_boot2(elf) if board.family.has_boot2 else elf

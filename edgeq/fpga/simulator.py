@@ -7,7 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from edgeq.cache import cache_path, keep
+from edgeq.cache import cache_path, is_kept, keep
 from edgeq.errors import EdgeqError, choice
 from edgeq.fpga.sources import Files, shipped, verilog_names
 from edgeq.fpga.workshop import announce, run_tool, tool_version, workshop
@@ -35,10 +35,10 @@ def _version(simulator: str) -> str:
 
 
 def _by_verilator(files: Files, folder: Path) -> None:
-    """What has no reset starts as noise, so nothing can depend on it unnoticed."""
+    """Registers without a reset start as noise, so nothing can depend on them unnoticed."""
     options = ["--cc", "--exe", "--build", "-O3", "-Wno-fatal", "--x-initial", "unique"]
     options += ["--top-module", "eq_system", "--Mdir", ".", "-o", _PROGRAM]
-    # Its makefile refuses a CURDIR with a space in it, and has no other use for that.
+    # Verilator's makefile refuses a CURDIR with a space in it, and has no other use for that.
     options += ["-MAKEFLAGS", "CURDIR=. OPT_FAST=-O2 OPT_GLOBAL=-O0 VM_PARALLEL_BUILDS=0"]
     command = [VERILATOR, *options, *verilog_names(files), "board.cpp"]
     run_program("Verilator", command, folder, f"It needs make and g++. {_WITHOUT_VERILATOR}")
@@ -63,12 +63,9 @@ def simulator_program(design: Files) -> Path:
     simulator, files = chosen_simulator(), design | shipped("sim")
     settings = _version(simulator), sys.platform, platform.machine()
     path = cache_path(simulator, files, settings) / _PROGRAM
-    if not os.access(path, os.X_OK):
+    if not (is_kept(path) and os.access(path, os.X_OK)):
         announce(f"compiling the simulated FPGA with {simulator}, which takes a minute or so once.")
         with workshop(files) as folder:
             (_by_verilator if simulator == VERILATOR else _by_cxxrtl)(files, folder)
-            draft = path.with_name(f"{os.getpid()}.tmp")  # others must find it executable
-            keep({draft: (folder / _PROGRAM).read_bytes()})
-        draft.chmod(0o755)
-        draft.replace(path)
+            keep({path: (folder / _PROGRAM).read_bytes()}, executable=True)
     return path

@@ -1,13 +1,13 @@
 """Makes a board's bitstream with Yosys and nextpnr. The cache keeps it, as it holds no model."""
 
 import json
-import zlib
-from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from edgeq.cache import cache_path, keep
+import msgspec
+
+from edgeq.cache import cache_path, is_kept, keep
 from edgeq.errors import EdgeqError
 from edgeq.fpga.sources import board_files, constraints_name, top_name, verilog_names
 from edgeq.fpga.workshop import announce, run_tool, tool_version, workshop
@@ -28,7 +28,7 @@ class _Flow:
     bitstream: str
     logic: dict[str, str]
     memories: dict[str, str]
-    """Both give nextpnr's name of each resource."""
+    """`logic` and `memories` give nextpnr's name of each resource, by its name in reports."""
 
 
 _FLOWS = {
@@ -73,7 +73,7 @@ class Figures:
     logic: dict[str, Usage]
     memories: dict[str, Usage]
     fmax_hz: int
-    """By nextpnr's timing analysis of the whole design."""
+    """The highest clock, by nextpnr's timing analysis of the whole design."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _place_and_route(board: FpgaBoard, folder: Path) -> dict[str, Any]:
     """nextpnr's report of the first placement that reaches the clock."""
     best = 0
     for seed in _SEEDS:
-        missed = f"The best so far reaches only {best / 1e6:.1f} MHz. " * bool(best)
+        missed = f"The best so far reaches only {best / 1e6:.1f} MHz. " if best else ""
         announce(f"{missed}Placing and routing, try {seed} of {len(_SEEDS)}.")
         options = [*_placing_options(board), "--seed", str(seed)]
         run_tool(f"nextpnr_{board.chip.family}", options, folder)
@@ -134,33 +134,12 @@ def _make(board: FpgaBoard) -> Bitstream:
     return Bitstream(data, Figures(logic, memories, _fmax_hz(report)))
 
 
-def _as_json(bitstream: Bitstream) -> bytes:
-    data = bitstream.data
-    return json.dumps(
-        asdict(bitstream.figures) | {"data": data.hex(), "crc": zlib.crc32(data)}
-    ).encode()
-
-
-def _from_json(text: bytes) -> Bitstream | None:
-    """None if it is damaged."""
-    with suppress(ValueError, KeyError, TypeError, AttributeError):
-        fields = json.loads(text)
-        logic, memories = (
-            {title: Usage(**usage) for title, usage in fields[key].items()}
-            for key in ("logic", "memories")
-        )
-        if zlib.crc32(data := bytes.fromhex(fields["data"])) == fields["crc"]:
-            return Bitstream(data, Figures(logic, memories, fields["fmax_hz"]))
-    return None
-
-
 def bitstream_for(board: FpgaBoard) -> Bitstream:
     versions = tool_version("yosys"), tool_version(f"nextpnr_{board.chip.family}")
     settings = versions, synthesis_script(board, top_name(board)), _placing_options(board)
     path = cache_path("bitstream", board_files(board), settings).with_suffix(".json")
-    with suppress(OSError):  # it has not been made yet
-        if cached := _from_json(path.read_bytes()):
-            return cached
+    if is_kept(path):
+        return msgspec.json.decode(path.read_bytes(), type=Bitstream)
     bitstream = _make(board)
-    keep({path: _as_json(bitstream)})
+    keep({path: msgspec.json.encode(bitstream)})
     return bitstream

@@ -1,55 +1,45 @@
-"""A board: one TOML file, edgeq's or the user's own."""
+"""A board with a microcontroller, and finding any board by its name or its file."""
 
 import difflib
-import re
 import tomllib
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any
 
-from edgeq.csource import BOARDS_DIR, PROTOCOL
+from msgspec import Meta, field
+
+from edgeq.csource import BOARDS_DIR
 from edgeq.errors import EdgeqError
 from edgeq.files import PathLike, read_file
-from edgeq.hardware.chips import CHIPS, KIB, MHZ, Chip, Family
+from edgeq.hardware.board_file import BoardFile, WholeNumber, adapter_wiring
+from edgeq.hardware.chips import KIB, MHZ, Chip, Family, Pins
+from edgeq.hardware.consoles import consoles_problem
+from edgeq.hardware.cores import Core
+from edgeq.hardware.families import CHIPS
 from edgeq.hardware.fpga_board import FPGA_DIR, FpgaBoard, fpga_board_names
 
-_TYPES = {"description": str, "clock_mhz": int, "flash_kib": int, "ram_kib": int, "adapter": bool}
-_LISTS = ("chips", "consoles", "usb_ids", "drive_ids")
-_REQUIRED = ("chips", "clock_mhz", "flash_kib", "ram_kib", "consoles")
+_Names = Annotated[list[str], Meta(min_length=1, description="a list of strings, with one or more")]
+_PINS_FORM = (
+    'a line like pins.usart1 = { tx = "PB6", rx = "PB7" } for each console, with nothing but tx '
+    "and rx in the braces"
+)
 
 
-@dataclass(frozen=True)
-class Board:
-    """docs/boards.md explains the fields."""
+class Board(BoardFile, frozen=True, kw_only=True):
+    """A board with a microcontroller. docs/boards.md explains the keys."""
 
-    name: str
-    chips: list[str]
-    clock_mhz: int
-    flash_kib: int
-    ram_kib: int
-    consoles: list[str]
-    description: str
-    usb_ids: list[str]
-    adapter: bool
-    drive_ids: list[str]
+    EXAMPLE = BOARDS_DIR / "stm32.toml"
 
-    @classmethod
-    def from_fields(cls, name: str, fields: dict[str, Any], title: str) -> Self:
-        """`title` names the source of the fields in errors."""
-        defaults: dict[str, Any] = {
-            "description": "",
-            "usb_ids": [],
-            "adapter": False,
-            "drive_ids": [],
-        }
-        problem = _form_problem(fields)
-        if problem is None:
-            board = cls(name, **defaults | fields)
-            if (problem := board._limit_problem()) is None:
-                return board
-        raise EdgeqError(f"The board file {title} {problem}")
+    chips: _Names
+    clock_mhz: WholeNumber
+    flash_kib: WholeNumber
+    ram_kib: WholeNumber
+    consoles: _Names
+    pins: Annotated[dict[str, Pins], Meta(description=_PINS_FORM)] = field(default_factory=dict)
+    drive_ids: Annotated[list[str], Meta(description="a list of strings")] = field(
+        default_factory=list
+    )
 
-    def _limit_problem(self) -> str | None:
+    def value_problem(self) -> str | None:
         if unknown := [name for name in self.chips if name not in CHIPS]:
             return f"names the chip {unknown[0]!r}. Use one of: {', '.join(CHIPS)}."
         chips, family = self.all_chips, self.family
@@ -61,27 +51,30 @@ class Board:
             "ram_kib": range(8, min(chip.ram_kib for chip in chips) + 1, 4),
         }
         for key, allowed in limits.items():
-            if getattr(self, key) not in allowed:
-                steps = f", in steps of {allowed.step}" if allowed.step > 1 else ""
-                return (
-                    f"has {key} = {getattr(self, key)}. Use {allowed[0]} to {allowed[-1]}{steps}."
-                )
+            if (value := getattr(self, key)) not in allowed:
+                multiple = f", a multiple of {allowed.step}" if allowed.step > 1 else ""
+                return f"has {key} = {value}. Use {allowed[0]} to {allowed[-1]}{multiple}."
         if family.sectors(self.flash_bytes)[-1].stop != self.flash_bytes:
             return f"has flash_kib = {self.flash_kib}, which ends inside a sector. Use a whole one."
-        if not set(self.consoles) <= set(family.consoles):
-            return f"has consoles = {self.consoles}. Choose from {list(family.consoles)}."
-        if not all(re.fullmatch("[0-9a-f]{4}:[0-9a-f]{4}", text) for text in self.usb_ids):
-            return f"has usb_ids = {self.usb_ids}. Write each like '0483:374b'."
-        return None
+        return consoles_problem(self.consoles, self.pins, chips)
 
     @property
     def all_chips(self) -> list[Chip]:
-        """The first is the one that is emulated."""
+        """The chips that the firmware must suit. The emulated board has the first."""
         return [CHIPS[name] for name in self.chips]
 
     @property
     def family(self) -> Family:
         return CHIPS[self.chips[0]].family
+
+    @property
+    def core(self) -> Core:
+        return self.family.core
+
+    @property
+    def processor(self) -> str:
+        """The name of what runs the model, for tables."""
+        return self.core.name
 
     @property
     def clock_hz(self) -> int:
@@ -104,40 +97,39 @@ class Board:
         return self.ram_bytes - self.family.reserved_ram_bytes
 
     @property
-    def firmware_name(self) -> bytes:
-        """The name as the firmware's hello gives it."""
-        return self.name.encode(errors="replace")[: PROTOCOL["BOARD_NAME_BYTES"]]
+    def console_pins(self) -> dict[str, Pins]:
+        """The pins of each console, by the name of its UART, in the file's order."""
+        known = {**self.family.default_pins, **self.pins}
+        return {name: known[name] for name in self.consoles}
+
+    @property
+    def cable_pins(self) -> Pins:
+        """The pins of the first console, which the cable or the board's own USB port is on."""
+        return self.console_pins[self.consoles[0]]
+
+    @property
+    def rom_pins(self) -> list[Pins]:
+        """The pins on which a ROM bootloader listens, whichever of its chips the board has."""
+        each = [chip.rom.pins if chip.rom else () for chip in self.all_chips]
+        return [pins for pins in each[0] if all(pins in listed for listed in each)]
 
     @property
     def methods(self) -> list[str]:
-        """The ways to flash it."""
-        return ["agent", "rom"] * self.family.is_stm32 + ["drive"] * bool(self.drive_ids)
+        """The routes by which the board can be flashed."""
+        is_open = {"agent": self.family.write_bytes, "rom": self.rom_pins, "drive": self.drive_ids}
+        return [method for method, needs in is_open.items() if needs]
 
-    def wiring(self, console: str | None = None) -> str:
+    def wiring(self, pins: Pins | None = None) -> str:
         """How to attach an adapter: by default to the last console, the one that is free."""
-        tx, rx = self.family.consoles[console or self.consoles[-1]]
-        return f"a 3.3 V USB serial adapter's RX to {tx}, its TX to {rx}, and ground to ground"
-
-
-def _form_problem(fields: dict[str, Any]) -> str | None:
-    for key, value in fields.items():
-        if key in _LISTS:
-            if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
-                return f"has {key} = {value!r}. Make it a list of strings."
-        elif key not in _TYPES:
-            return f"has the unknown key {key!r}. The keys are: {', '.join([*_TYPES, *_LISTS])}."
-        elif type(value) is not _TYPES[key]:
-            return f"has {key} = {value!r}. Make it of type {_TYPES[key].__name__}."
-    if missing := [key for key in _REQUIRED if fields.get(key) in (None, [])]:
-        return f"lacks {', '.join(missing)}. Start from a copy of {BOARDS_DIR / 'stm32.toml'}."
-    return None
+        pins = pins or self.console_pins[self.consoles[-1]]
+        return adapter_wiring(pins.tx, pins.rx)
 
 
 AnyBoard = Board | FpgaBoard
 
 
 def board_names() -> list[str]:
-    """Of those with a microcontroller."""
+    """The names of the microcontroller boards."""
     return sorted(path.stem for path in BOARDS_DIR.glob("*.toml"))
 
 
@@ -159,7 +151,9 @@ def unknown_name(kind: str, name: str, choices: list[str]) -> EdgeqError:
 
 
 def board_from_fields(name: str, fields: dict[str, Any], title: str) -> AnyBoard:
-    return (FpgaBoard if "fpga" in fields else Board).from_fields(name, fields, title)
+    if "fpga" in fields:
+        return FpgaBoard.from_fields(name, fields, title)
+    return Board.from_fields(name, fields, title)
 
 
 def load_any_board(name: PathLike) -> AnyBoard:
@@ -178,7 +172,7 @@ def load_any_board(name: PathLike) -> AnyBoard:
 
 
 def load_board(name: PathLike) -> Board:
-    """For work that only a microcontroller has."""
+    """The board, which must have a microcontroller."""
     board = load_any_board(name)
     if isinstance(board, FpgaBoard):
         raise EdgeqError(
@@ -189,6 +183,7 @@ def load_board(name: PathLike) -> Board:
 
 
 def load_fpga_board(name: PathLike) -> FpgaBoard:
+    """The board, which must have an FPGA."""
     board = load_any_board(name)
     if isinstance(board, Board):
         raise EdgeqError(

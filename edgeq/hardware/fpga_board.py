@@ -1,74 +1,59 @@
-"""A board with an FPGA: one TOML file, edgeq's or the user's own."""
+"""A board with an FPGA."""
 
-import re
-from dataclasses import dataclass
+from collections import Counter
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated
 
-from edgeq.csource import BOARDS_DIR, PROTOCOL
-from edgeq.errors import EdgeqError
+from msgspec import Meta, field
+
+from edgeq.csource import BOARDS_DIR
+from edgeq.hardware.board_file import BoardFile, adapter_wiring
+from edgeq.hardware.chips import KIB, MHZ
 from edgeq.hardware.fpga_chips import FPGA_CHIPS, ICE40, Engine, FpgaChip, Pll
 
 FPGA_DIR = BOARDS_DIR / "fpga"
 SLOT_ADDRESS, SLOT_BITS = 0x300000, 19
 """The model's place in the flash: behind the largest bitstream, and within 4 MiB."""
 
-_TYPES: dict[str, tuple[type, ...]] = {
-    "fpga": (str,),
-    "package": (str,),
-    "oscillator_mhz": (int, float),
-    "clock_mhz": (int, float),
-    "loader_board": (str,),
-    "pins": (dict,),
-    "high_pins": (list,),
-    "description": (str,),
-    "usb_ids": (list,),
-    "adapter": (bool,),
-}
-_DEFAULTS: dict[str, Any] = {"description": "", "usb_ids": [], "adapter": False, "high_pins": []}
 _PINS = ("oscillator", "rx", "tx", "ready", "flash_cs_n", "flash_copi", "flash_cipo")
 _CLOCK_TOLERANCE_MHZ = 0.01
 
+# These names go into commands and constraint files, so they must stay single words.
+_WORD = "letters, digits and underscores, in quotes"
+_Word = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_]+\Z", description=f"a name of {_WORD}")]
+_Pins = Annotated[list[_Word], Meta(description=f"a list of pins, each in {_WORD}")]
+_Mhz = Annotated[int | float, Meta(description="a number of MHz, without quotes")]
 
-@dataclass(frozen=True)
-class FpgaBoard:
-    """docs/boards.md explains the fields."""
 
-    name: str
-    fpga: str
-    package: str
-    oscillator_mhz: float
-    clock_mhz: float
-    loader_board: str
-    pins: dict[str, str]
-    high_pins: list[str]
-    description: str
-    usb_ids: list[str]
-    adapter: bool
+class FpgaBoard(BoardFile, frozen=True, kw_only=True, dict=True):
+    """A board with an FPGA. docs/fpga.md explains the keys."""
 
-    @classmethod
-    def from_fields(cls, name: str, fields: dict[str, Any], title: str) -> Self:
-        """`title` names the source of the fields in errors."""
-        if (problem := _form_problem(_DEFAULTS | fields)) is None:
-            board = cls(name, **_DEFAULTS | fields)
-            if (problem := board._value_problem()) is None:
-                return board
-        raise EdgeqError(f"The board file {title} {problem}")
+    EXAMPLE = FPGA_DIR / "icebreaker.toml"
 
-    def _value_problem(self) -> str | None:
+    fpga: Annotated[str, Meta(description="a string")]
+    package: _Word
+    oscillator_mhz: _Mhz
+    clock_mhz: _Mhz
+    loader_board: _Word
+    pins: Annotated[
+        dict[str, _Word], Meta(description=f"the file's last table, with each pin in {_WORD}")
+    ]
+    high_pins: _Pins = field(default_factory=list)
+
+    def value_problem(self) -> str | None:
         if self.fpga not in FPGA_CHIPS:
             return f"names the FPGA {self.fpga!r}. Use one of: {', '.join(FPGA_CHIPS)}."
-        pins = [*_PINS, *["flash_sck"] * (self.chip.family == ICE40)]
+        # An ECP5 reaches the flash's clock through its configuration logic, and not by a pin.
+        pins = [*_PINS, "flash_sck"] if self.chip.family == ICE40 else _PINS
         if set(self.pins) != set(pins):
             return f"has the pins {list(self.pins)}. Give exactly these: {', '.join(pins)}."
-        for word in [self.package, self.loader_board, *self.pins.values(), *self.high_pins]:
-            if not isinstance(word, str) or not re.fullmatch(r"\w+", word, flags=re.ASCII):
-                return f"has the name {word!r}. Use a string of letters, digits and underscores."
-        if not all(re.fullmatch("[0-9a-f]{4}:[0-9a-f]{4}", str(text)) for text in self.usb_ids):
-            return f"has usb_ids = {self.usb_ids}. Write each like '0403:6010'."
-        if not (10 <= self.oscillator_mhz <= 133 and 16 <= self.clock_mhz <= 275):
-            return "has a clock out of range. Use 10 to 133 MHz in, and 16 to 275 MHz out."
+        used = Counter([*self.pins.values(), *self.high_pins])
+        if twice := [pin for pin, count in used.items() if count > 1]:
+            return f"uses the pin {twice[0]} twice. Give each signal a pin of its own."
+        for key, least, most in ("oscillator_mhz", 10, 133), ("clock_mhz", 16, 275):
+            if not least <= getattr(self, key) <= most:
+                return f"has {key} = {getattr(self, key)}, out of range. Use {least} to {most}."
         if abs(self.pll.mhz - self.clock_mhz) > _CLOCK_TOLERANCE_MHZ:
             nearest = round(float(self.pll.mhz), 2)
             return f"has clock_mhz = {self.clock_mhz}, which the PLL cannot make. Use {nearest}."
@@ -82,6 +67,21 @@ class FpgaBoard:
     def engine(self) -> Engine:
         return self.chip.engine
 
+    @property
+    def processor(self) -> str:
+        """The name of what runs the model, for tables."""
+        return self.chip.title
+
+    @property
+    def flash_kib(self) -> int:
+        """The size of the model's slot."""
+        return (1 << SLOT_BITS) // KIB
+
+    @property
+    def ram_kib(self) -> int:
+        """The size of the engine's main memory."""
+        return self.engine.memory_bytes // KIB
+
     @cached_property
     def pll(self) -> Pll:
         settings = self.chip.plls(Fraction(self.oscillator_mhz))
@@ -89,34 +89,18 @@ class FpgaBoard:
 
     @property
     def clock_hz(self) -> int:
-        return round(self.pll.mhz * 1_000_000)
-
-    @property
-    def firmware_name(self) -> bytes:
-        """The name as the front's hello gives it."""
-        return self.name.encode(errors="replace")[: PROTOCOL["BOARD_NAME_BYTES"]]
+        return round(self.pll.mhz * MHZ)
 
     @property
     def methods(self) -> list[str]:
-        """The ways to flash it."""
-        return ["agent", "openfpgaloader", *["iceprog"] * (self.chip.family == ICE40)]
+        """The routes by which the board can be flashed."""
+        if self.chip.family == ICE40:
+            return ["agent", "openfpgaloader", "iceprog"]
+        return ["agent", "openfpgaloader"]
 
     def wiring(self) -> str:
-        return (
-            f"a 3.3 V USB serial adapter's RX to pin {self.pins['tx']}, its TX to pin "
-            f"{self.pins['rx']}, and ground to ground"
-        )
-
-
-def _form_problem(fields: dict[str, Any]) -> str | None:
-    for key, value in fields.items():
-        if key not in _TYPES:
-            return f"has the unknown key {key!r}. The keys are: {', '.join(_TYPES)}."
-        if type(value) not in _TYPES[key]:
-            return f"has {key} = {value!r}. Make it of type {_TYPES[key][-1].__name__}."
-    if missing := [key for key in _TYPES if key not in fields]:
-        return f"lacks {', '.join(missing)}. Start from a copy of {FPGA_DIR / 'icebreaker.toml'}."
-    return None
+        """How to attach an adapter."""
+        return adapter_wiring(f"pin {self.pins['tx']}", f"pin {self.pins['rx']}")
 
 
 def fpga_board_names() -> list[str]:

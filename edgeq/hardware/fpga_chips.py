@@ -27,7 +27,7 @@ class Engine:
 
     @property
     def words(self) -> int:
-        """Of the main memory."""
+        """The words of the main memory."""
         return 1 << self.address_bits
 
     @property
@@ -36,12 +36,12 @@ class Engine:
 
     @property
     def rows(self) -> int:
-        """Of the weight memory."""
+        """The rows of the weight memory."""
         return 1 << self.row_bits
 
     @property
     def geometry(self) -> int:
-        """What an image must agree on with the engine."""
+        """The sizes, in one word, on which an image must agree with the engine."""
         return self.lanes | self.address_bits << 8 | self.row_bits << 16
 
 
@@ -58,7 +58,7 @@ class FpgaChip:
     title: str
     family: str
     device: str
-    """As nextpnr's option names it."""
+    """The device as nextpnr's option names it."""
     engine: Engine
 
     def plls(self, oscillator_mhz: Fraction) -> Iterator[Pll]:
@@ -83,7 +83,7 @@ class FpgaChip:
 
 FPGA_CHIPS = {
     "ice40up5k": FpgaChip("iCE40 UP5K", ICE40, "up5k", Engine(16, 15, 8, 1, 1)),
-    # Its 28 multipliers are too few for 32 lanes.
+    # The 25F's 28 multipliers are too few for 32 lanes.
     "lfe5u-25f": FpgaChip("ECP5 25F", ECP5, "25k", Engine(32, 12, 9, 3, 0)),
     "lfe5u-85f": FpgaChip("ECP5 85F", ECP5, "85k", Engine(32, 15, 9, 3, 1)),
 }

@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +41,7 @@ def stale_files(folder: Path, written: Iterable[str]) -> set[str]:
 
 def report_file(fields: dict[str, Any], board: AnyBoard, code: bytes) -> bytes:
     """It holds the board's whole definition, so a build needs no other file later."""
-    definition = {key: value for key, value in asdict(board).items() if key != "name"}
+    definition = board.definition
     own = {"code_bytes": len(code), "code_crc": zlib.crc32(code), "board_definition": definition}
     report = {"format_version": FORMAT_VERSION, **fields, **own}
     return (json.dumps(report, indent=2) + "\n").encode()

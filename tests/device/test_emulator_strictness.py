@@ -17,6 +17,7 @@ from edgeq.hardware.board import load_board
 from testkit.boards import firmware_for, small_case
 from testkit.programs import call
 
+pytestmark = pytest.mark.slow
 SILENT = "No edgeq firmware answers"
 F4, L4, SERIAL = "stm32f4/clock.c", "stm32l4/clock.c", "stm32_common/serial.c"
 
@@ -24,10 +25,12 @@ F4, L4, SERIAL = "stm32f4/clock.c", "stm32l4/clock.c", "stm32_common/serial.c"
 @pytest.mark.parametrize(
     ("name", "file", "old", "new", "message"),
     [
-        ("stm32", SERIAL, "USART2_CLOCK = 1 << 17", "USART2_CLOCK = 1 << 18", SILENT),
-        ("stm32", SERIAL, "RCC_GPIO_ENR |= GPIOA_CLOCK;", "", SILENT),
-        ("stm32", SERIAL, "AF_USART = 7", "AF_USART = 8", SILENT),
-        ("stm32", SERIAL, "2, clocks.apb1_hz", "2, clocks.core_hz", SILENT),
+        ("stm32", "stm32f4/chip.h", "APB1ENR, 17", "APB1ENR, 18", SILENT),
+        ("stm32", SERIAL, "start_clock(&RCC_GPIO_ENR, pin / 16);", "", SILENT),
+        ("stm32", "stm32f4/chip.h", "7, 38", "8, 38", SILENT),
+        ("stm32", "stm32f4/chip.h", "7, 38", "7, 39", SILENT),
+        ("stm32", SERIAL, "? clocks->apb1_hz", "? clocks->core_hz", SILENT),
+        ("stm32", SERIAL, "join_pin(port->tx, uart->function);", "", SILENT),
         ("stm32", SERIAL, " | CR1_RXNEIE;", ";", SILENT),
         ("stm32", F4, "PLL_M = 16", "PLL_M = 4", "PLL is out of range"),
         ("stm32", F4, "/ 30000000", "/ 60000000", "wait states are too few"),
@@ -38,11 +41,11 @@ F4, L4, SERIAL = "stm32f4/clock.c", "stm32l4/clock.c", "stm32_common/serial.c"
         ("nucleo-l476rg", L4, "/ 16000000 }", "/ 30000000 }", "wait states are too few"),
         ("stm32", "stm32_common/flash.c", "command | CR_STRT", "command", "without erasing"),
         ("stm32", "stm32_common/flash.c", "0xCDEF89ABu", "0xCDEF89ACu", "wrong key"),
-        ("stm32", "stm32_common/flash.c", " | CR_PG;", ";", "controller's leave"),
+        ("stm32", "stm32_common/flash.c", " | CR_PG;", ";", "outside programming mode"),
         ("microbit-v2", "nrf52/port.c", "UART_PSEL_RXD = RX_PIN", "UART_PSEL_RXD = 8", SILENT),
         ("microbit-v2", "nrf52/port.c", "UART_START_RX = 1;", "", SILENT),
         ("pico", "rp2040/port.c", "CLK_PERI_CTRL = PERI_ENABLE;", "", SILENT),
-        ("pico", "rp2040/port.c", " | RESET_UART);", ");", SILENT),
+        ("pico", "rp2040/port.c", "restart_blocks((uint32_t)RESET_UART0 << uart);", "", SILENT),
         ("pico", "rp2040/port.c", "CLOCK_HZ / 1000000", "CLOCK_HZ / 500000", "PLL is out of range"),
         ("pico", "rp2040/boot2.S", "BAUDR, 4", "BAUDR, 2", "flash cannot be read"),
     ],
@@ -62,7 +65,7 @@ def test_a_mistake_in_a_port(tmp_path, monkeypatch, clock, name, file, old, new,
 
 
 def test_ram_ends_where_the_chips_does():
-    """Firmware for a chip with 128 KiB, on one with 96."""
+    """The firmware is for a chip with 128 KiB, and runs on one with 96."""
     flash = firmware_for(small_case(1).image, "nucleo-f411re").flash
 
     port = open_port("emu", load_board("nucleo-f411re"), lambda: flash, timed=False)

@@ -7,6 +7,7 @@ import re
 import shutil
 from types import SimpleNamespace
 
+import msgspec
 import pytest
 import serial
 
@@ -199,7 +200,7 @@ def test_a_wrong_chip(desk):
 
 def test_a_chip_with_too_little_flash(desk):
     virtual = blank("blackpill-f411")
-    virtual.flash = FlashMemory(dataclasses.replace(virtual.board, flash_kib=256))
+    virtual.flash = FlashMemory(msgspec.structs.replace(virtual.board, flash_kib=256))
     virtual.flash.load(b"old firmware")
     desk.plug(virtual, ADAPTER).start_bootloader()
     desk.refuses("has 256 KiB flash, and blackpill-f411 has 512 KiB", "blackpill-f411")

@@ -1,6 +1,6 @@
 """What Windows, macOS, WSL and the boards' own drives report, played by stand-ins."""
 
-import ctypes
+import errno
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,6 +13,7 @@ from edgeq.device.drives import mount_points
 from edgeq.device.flashing.connection import Connection
 from edgeq.device.flashing.drive import choose_drive
 from edgeq.hardware.board import load_board, load_fpga_board
+from testkit.boards import flasher_for, small_case
 
 
 def test_a_microbit_in_maintenance_mode_is_not_written_to(tmp_path):
@@ -25,18 +26,37 @@ def test_a_microbit_in_maintenance_mode_is_not_written_to(tmp_path):
         drive_in("Bootloader")
 
 
-def test_wsl_2_mounts_windows_drives_as_9p(tmp_path, monkeypatch):
-    (tmp_path / "mounts").write_text("/dev/sdc / ext4 rw 0 0\nE: /mnt/e 9p rw,aname=drvfs 0 0\n")
-    monkeypatch.setattr(drives, "_MOUNTS", tmp_path / "mounts")
-    monkeypatch.setattr(drives, "sys", SimpleNamespace(platform="linux"))
-    assert mount_points() == [Path("/mnt/e")]
+@pytest.mark.parametrize(
+    ("platform", "mounts"),
+    [
+        ("linux", {"/": "ext4", "/media/me/RPI RP2": "vfat", "/net": "nfs4"}),
+        ("linux", {"/": "ext4", "/mnt/e": "9p"}),
+        ("darwin", {"/": "apfs", "/Volumes/MICROBIT": "msdos", "/Volumes/share": "smbfs"}),
+        ("win32", {"C:\\": "NTFS", "E:\\": "FAT", "D:\\": ""}),
+    ],
+)
+def test_only_the_fat_drive_is_looked_at(monkeypatch, platform, mounts):
+    def partitions(all):
+        assert not (all and platform == "win32"), "that would wait for network drives"
+        listed = {at: kind for at, kind in mounts.items() if all or kind != "9p"}
+        return [SimpleNamespace(mountpoint=at, fstype=kind) for at, kind in listed.items()]
+
+    monkeypatch.setattr(drives.psutil, "disk_partitions", partitions)
+    monkeypatch.setattr(drives, "sys", SimpleNamespace(platform=platform))
+    assert mount_points() == [Path(list(mounts)[1])]
 
 
-def test_windows_network_drives_are_left_alone(monkeypatch):
-    kernel32 = SimpleNamespace(GetDriveTypeW=lambda root: {"E:\\": 2, "Z:\\": 4}.get(root, 1))
-    monkeypatch.setattr(ctypes, "windll", SimpleNamespace(kernel32=kernel32), raising=False)
-    monkeypatch.setattr(drives, "sys", SimpleNamespace(platform="win32"))
-    assert {Path("E:\\"), Path("Z:\\")} & set(mount_points()) == {Path("E:\\")}
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_drive_that_macos_hides_is_not_called_missing(tmp_path, monkeypatch, is_named):
+    def forbidden(*_):
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    connection = Connection(load_board("pico"), None, tmp_path if is_named else None)
+    flasher = flasher_for("pico", small_case(1), connection)
+    monkeypatch.setattr(drives, "mount_points", lambda: [tmp_path])
+    monkeypatch.setattr(Path, "open", forbidden)
+    with pytest.raises(edgeq.EdgeqError, match="access to removable volumes"):
+        flasher.flash(["drive"])
 
 
 def usb_port(device, vid, pid, **fields):

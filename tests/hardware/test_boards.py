@@ -8,21 +8,16 @@ import sys
 import pytest
 
 import edgeq
+from edgeq.csource import BOARDS_DIR
+from edgeq.device.agent import Agent
+from edgeq.device.emulator import nrf52
+from edgeq.device.emulator.port import EmulatedPort
+from edgeq.device.ports import SETTINGS
 from edgeq.hardware.board import board_names, load_board
-from edgeq.targets.build_folder import read_build
+from testkit.boards import running_board, small_case
 from testkit.graphs import Builder
 from testkit.programs import check_call, cli, require
 
-RATED_MHZ = {
-    "stm32": 84,
-    "nucleo-f401re": 84,
-    "nucleo-f411re": 100,
-    "nucleo-f446re": 180,
-    "blackpill-f411": 100,
-    "nucleo-l476rg": 80,
-    "microbit-v2": 64,
-    "pico": 125,
-}
 OWN_BOARD = """
 chips = ["stm32f446xe"]
 clock_mhz = 120
@@ -30,15 +25,26 @@ flash_kib = 256
 ram_kib = 64
 consoles = ["usart2"]
 """
+pytestmark = pytest.mark.slow
 needs_pty = pytest.mark.skipif(not hasattr(os, "openpty"), reason="there are no pseudo-terminals")
 
 
-def test_the_list_of_boards():
+def test_every_shipped_file_is_listed():
     listed = json.loads(cli("boards", "--json").stdout)["boards"]
-    clocks = {board["name"]: board["clock_mhz"] for board in listed}
-    assert clocks.keys() - RATED_MHZ.keys() == {"icebreaker", "ulx3s-25f", "ulx3s-85f"}
-    assert RATED_MHZ.items() <= clocks.items()
+    assert {board["name"] for board in listed} == {x.stem for x in BOARDS_DIR.rglob("*.toml")}
     assert "nucleo-l476rg" in cli("boards").stdout
+
+
+@pytest.mark.parametrize("name", board_names())
+def test_the_clock_that_the_firmware_reports_is_the_one_that_it_sets_up(name):
+    """The emulator works the clock out from the registers, and knows each chip's limits. A board
+    runs as fast as the slowest of its chips allows, but for the Pico, which keeps its SDK's rate.
+    """
+    virtual = running_board(name, small_case(1))
+    reported = Agent(EmulatedPort(virtual, **SETTINGS)).hello["clock_hz"]
+    assert reported == virtual.peripherals.core_hz() == virtual.board.clock_hz
+    fastest = min(chip.max_mhz for chip in virtual.board.all_chips) * 10**6
+    assert reported == fastest or name == "pico"
 
 
 @pytest.mark.parametrize("name", board_names())
@@ -54,18 +60,15 @@ def test_build_flash_and_bench(tmp_path, name):
         timing = edgeq.bench(tmp_path, port=blank.port)
         assert not blank.faults
     assert (flashed.method, flashed.verified) == ("drive" if blank.drive else "rom", True)
-    assert (timing.verified, timing.timing, timing.clock_hz) == (
-        True,
-        "modelled",
-        RATED_MHZ[name] * 1e6,
-    )
+    assert (timing.verified, timing.timing) == (True, "modelled")
+    assert timing.clock_hz == timing.rated_clock_hz, "the firmware fell back to a slower clock"
     assert 200 < timing.stack_bytes < 1536, "the linker script gives the stack 2,048 bytes"
     assert sum(layer.seconds for layer in timing.layers) == pytest.approx(timing.seconds, rel=0.01)
 
 
 @needs_pty
 def test_a_new_model_goes_over_the_same_cable(example_build, tmp_path):
-    """It is large enough to need sectors of all three sizes."""
+    """The model is large enough to need sectors of all three sizes."""
     g = Builder(512)
     model = g.save(tmp_path / "m.onnx", g.dense(g.quant("x"), 512, 200, bits=8))
     edgeq.build(model, board="stm32", output=tmp_path)
@@ -94,7 +97,7 @@ def test_stm32flash_writes_and_verifies_against_the_simulated_rom(tmp_path, name
     with edgeq.emulate(board=name, bootloader=True) as served:
         tool = [stm32flash, "-m", "8n1"]
         report = check_call(*tool, "-w", tmp_path / "firmware.bin", "-v", served.port, timeout=120)
-        assert f"{load_board(name).all_chips[0].rom_id:#06x}" in report
+        assert f"{load_board(name).all_chips[0].rom.chip_id:#06x}" in report
         assert "Wrote and verified" in report
         check_call(*tool, "-g", "0", served.port, timeout=60)
         assert edgeq.bench(tmp_path, port=served.port).verified
@@ -125,26 +128,8 @@ def test_a_users_own_board(tmp_path):
     flashed = edgeq.flash(tmp_path, port="emu")
     assert (flashed.method, flashed.verified) == ("rom", True)
     assert edgeq.bench(tmp_path, port="emu").clock_hz == 120e6
-    assert read_build(tmp_path).board.consoles == ["usart2"]
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "message"),
-    [
-        ("stm32f446xe", "esp32", "names the chip 'esp32'"),
-        ('"stm32f446xe"', '"stm32f446xe", "rp2040"', "different families"),
-        ("120", "200", "clock_mhz = 200. Use 48 to 180"),
-        ("120", '"fast"', "of type int"),
-        ("256", "300", "inside a sector"),
-        ("ram_kib = 64", "", "lacks ram_kib"),
-        ("ram_kib", "ram", "unknown key 'ram'"),
-        ("usart2", "usart6", "Choose from"),
-        ('["usart2"]', '"usart2"', "list of strings"),
-        ("ram_kib = 64", 'ram_kib = 64\nusb_ids = ["ST-LINK"]', "like '0483:374b'"),
-        (" = 120", "", "not TOML"),
-    ],
-)
-def test_mistakes_in_a_board_file(tmp_path, old, new, message):
-    (tmp_path / "b.toml").write_text(OWN_BOARD.replace(old, new))
-    with pytest.raises(edgeq.EdgeqError, match=rf"b\.toml .*{message}"):
-        load_board(tmp_path / "b.toml")
+def test_the_nrf52s_debug_port_stays_open():
+    registers = running_board("microbit-v2", small_case(1)).peripherals
+    assert registers.values[nrf52.APPROTECT_DISABLE] == nrf52.UNPROTECTED

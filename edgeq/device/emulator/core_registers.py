@@ -16,7 +16,7 @@ _SYSTICK_VECTOR = 15 * 4
 
 
 class CoreRegisters(Registers):
-    """Without a cycle model, both counters stand still.
+    """The core's registers. Without a cycle model, both of its counters stand still.
 
     CPUID reads 0, whose implementer is no maker of chips. That is how the host knows, through any
     kind of port, that the cycles are modelled.
@@ -24,16 +24,16 @@ class CoreRegisters(Registers):
 
     def __init__(self, model: CycleModel | None, has_dwt: bool) -> None:
         zeroed = [_CPUID, _VTOR, _SYSTICK_CTRL, _SYSTICK_LOAD, _SYSTICK_VAL, *_ICPR]
-        super().__init__(
-            dict.fromkeys(zeroed + [_DWT_CTRL, _DWT_CYCCNT, _DEMCR, _CPACR] * has_dwt, 0)
-        )
+        if has_dwt:
+            zeroed += [_DWT_CTRL, _DWT_CYCCNT, _DEMCR, _CPACR]
+        super().__init__(dict.fromkeys(zeroed, 0))
         self._model = model
         self._instructions_at_mark = self._systick_start = 0
         self.enabled_interrupts = 0
         self.next_tick = math.inf
         """The cycle at which SysTick next interrupts."""
         self.timed_instructions: int | None = None
-        """Those between the last two times that the firmware used a counter."""
+        """The instructions between the last two times that the firmware used a counter."""
 
     def _mark(self, model: CycleModel) -> None:
         self.timed_instructions = model.instructions - self._instructions_at_mark
@@ -69,7 +69,7 @@ class CoreRegisters(Registers):
         return (self._systick_start - model.cycles) % self._period
 
     def _control_systick(self, model: CycleModel, control: int) -> None:
-        """It counts down from a cleared value. Only the core's clock is modelled as its source."""
+        """SysTick counts down from a cleared value. Its only modelled source is the core clock."""
         if self.values[_SYSTICK_CTRL] & 1:
             self.values[_SYSTICK_VAL] = self._systick_now(model)
         if control & 5 == 1:

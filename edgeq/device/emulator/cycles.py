@@ -9,6 +9,8 @@ from typing import Any
 import capstone
 from capstone import arm_const as arm
 
+from edgeq.hardware.cores import CORES, CycleTable
+
 _MULTIPLE = ("ldm", "stm", "push", "pop", "vldm", "vstm", "vpush", "vpop")
 _SLOW = {"sdiv": 7, "udiv": 7, "vdiv": 14, "vmla": 3, "vmls": 3}
 _WRITE_NOTHING = ("cmp", "cmn", "tst", "teq", "cb", "bx", "blx")
@@ -26,7 +28,7 @@ def _address_registers(instruction: Any) -> set[int]:
 
 def _cortex_m4(instructions: Iterable[Any]) -> int:
     cycles = 0
-    loaded = computed = None  # the register that the previous instruction wrote, and how
+    loaded = computed = None  # the register that the last instruction loaded, or computed
     for instruction in instructions:
         name, operands = instruction.mnemonic, instruction.operands
         address = _address_registers(instruction)
@@ -63,15 +65,18 @@ def _cortex_m0plus(instructions: Iterable[Any]) -> int:
     return cycles
 
 
-_TABLES = {"cortex-m4": (_cortex_m4, 2), "cortex-m0plus": (_cortex_m0plus, 1)}
-"""The cycles of code that runs straight through, and what a taken branch adds."""
+_TABLES = {CycleTable.CORTEX_M4: (_cortex_m4, 2), CycleTable.CORTEX_M0PLUS: (_cortex_m0plus, 1)}
+"""Each table gives the cycles of code that runs straight through, and what a taken branch adds."""
 
 
 class CycleModel:
     """Adds up the blocks of code that the core runs. The code must not change."""
 
-    def __init__(self, cpu: str, read: Callable[[int, int], bytes]) -> None:
-        self._straight_line, self._taken_branch = _TABLES[cpu]
+    def __init__(self, core: str, read: Callable[[int, int], bytes]) -> None:
+        """`core` names a core that has a cycle table. `read` takes an address and a size."""
+        table = CORES[core].cycle_table
+        assert table is not None
+        self._straight_line, self._taken_branch = _TABLES[table]
         self.cycles = self.instructions = 0
         self._read = read
         self._costs: dict[tuple[int, int], tuple[int, int]] = {}

@@ -12,7 +12,7 @@ class FlashMemory:
         self.sectors = board.family.sectors(board.flash_bytes)
         self.is_read_protected = False
         self.protected_sectors: set[int] = set()
-        """These ignore erasing and programming."""
+        """The numbers of the sectors that ignore erasing and programming."""
 
     def is_protected(self, offset: int) -> bool:
         return any(offset in self.sectors[number] for number in self.protected_sectors)

@@ -12,28 +12,40 @@ from unicorn import arm_const as arm
 
 from edgeq.device.emulator import core_registers
 from edgeq.device.emulator.cycles import CycleModel
-from edgeq.device.emulator.peripherals import Line, Peripherals
+from edgeq.device.emulator.peripherals import LineSettings, Peripherals
 from edgeq.device.emulator.registers import BoardFault, Registers
 from edgeq.hardware.board import Board
+from edgeq.hardware.cores import Core
 from edgeq.interrupts import interrupt_calls
 
 BUSY_SECONDS = 120.0
 """Firmware that has not gone back to sleep after this long has hung."""
 
-CPUS = {"cortex-m4": arm.UC_CPU_ARM_CORTEX_M4, "cortex-m0plus": arm.UC_CPU_ARM_CORTEX_M0}
+_TRANSLATION_BYTES = 16 << 20
+"""The room for the code that Unicorn translates. Its default reserves 1 GiB for each core."""
 _NOWHERE = 0xFFFF_FFFE
 _EXCEPTION_FRAME = 32
 
 
+def new_unicorn(core: Core) -> unicorn.Uc:
+    """A bare emulated core, with no memory yet."""
+    assert core.unicorn_model is not None
+    # UC_MODE_MCLASS would silently force a Cortex-M33.
+    emulator = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
+    emulator.ctl_set_cpu_model(getattr(arm, core.unicorn_model))
+    emulator.ctl_set_tcg_buffer_size(_TRANSLATION_BYTES)
+    return emulator
+
+
 class Machine:
-    """One spell of power: RAM and registers last only as long as this object."""
+    """The emulated chip, from reset to power-off. Its RAM and registers end with it."""
 
     def __init__(self, board: Board, chip: Peripherals, timed: bool) -> None:
         """`timed` adds the cycle model, which makes the emulation several times slower."""
         family, self._chip = board.family, chip
-        # UC_MODE_MCLASS would silently force a Cortex-M33.
-        self._core = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
-        self._core.ctl_set_cpu_model(CPUS[family.cpu])
+        self._core = new_unicorn(board.core)
+        self._hooks: list[int] = []
+        self._regions: list[tuple[int, int]] = []
         self._stored: tuple[int, bytes] | None = None
         self._fault: BaseException | None = None
         self._map_flash()
@@ -42,13 +54,13 @@ class Machine:
         self._core.mem_map(family.ram_start, ram_bytes)
         self._core.mem_write(family.ram_start, b"\xa5" * ram_bytes)  # real RAM is not zeroed either
 
-        has_dwt = family.cpu != "cortex-m0plus"
-        self._model = CycleModel(family.cpu, self._core.mem_read) if timed else None
+        has_dwt = board.core.has_cycle_counter
+        self._model = CycleModel(board.core.name, self._core.mem_read) if timed else None
         self._interrupted_at: int | None = None
         self.registers = core_registers.CoreRegisters(self._model, has_dwt)
         if self._model:
             hook = self._model.on_block if has_dwt else self._on_block_with_systick
-            self._core.hook_add(unicorn.UC_HOOK_BLOCK, hook)
+            self._hooks.append(self._core.hook_add(unicorn.UC_HOOK_BLOCK, hook))
         self._map(self.registers, core_registers.START, core_registers.SIZE)
         for start, size in chip.REGIONS:
             self._map(chip, start, size)
@@ -61,6 +73,14 @@ class Machine:
         self._run_until_asleep()
         chip.check_started()
 
+    def power_off(self) -> None:
+        """Takes the callbacks back from Unicorn. They refer to this object and to Unicorn itself,
+        and would keep the memory of both until the next full garbage collection."""
+        while self._hooks:
+            self._core.hook_del(self._hooks.pop())
+        while self._regions:
+            self._core.mem_unmap(*self._regions.pop())
+
     def _map_flash(self) -> None:
         """The core reads the flash's own bytes. Its stores go to the flash controller."""
         flash = self._chip.flash
@@ -69,8 +89,9 @@ class Machine:
         self._core.mem_map_ptr(
             flash.start, len(flash.data), access, ctypes.addressof(self._flash_view)
         )
-
-        self._core.hook_add(unicorn.UC_HOOK_MEM_WRITE_PROT, self._on_flash_store)
+        self._hooks.append(
+            self._core.hook_add(unicorn.UC_HOOK_MEM_WRITE_PROT, self._on_flash_store)
+        )
 
     def _on_flash_store(
         self, _core: Any, _kind: int, address: int, size: int, value: int, _data: object
@@ -105,8 +126,9 @@ class Machine:
             registers.write(start + offset, value)
 
         self._core.mmio_map(start, size, read, None, write, None)
+        self._regions.append((start, size))
 
-    def exchange(self, data: bytes, line: Line | None) -> bytes:
+    def exchange(self, data: bytes, line: LineSettings | None) -> bytes:
         """Sends `data` to the board's UART, and returns what it has sent when it next sleeps."""
         self._chip.receive(data, line)
         if self._chip.raised_interrupts & self.registers.enabled_interrupts:
@@ -124,7 +146,7 @@ class Machine:
             core.emu_stop()
 
     def _run_systick_handler(self) -> None:
-        """As a call that returns to the start of flash, with every register put back after it."""
+        """Calls the handler so that it returns to the start of flash, and restores the core."""
         core, back = self._core, self._chip.flash.start
         handler = int.from_bytes(core.mem_read(self.registers.take_tick(), 4), "little")
         saved = core.context_save()
@@ -155,7 +177,7 @@ class Machine:
             raise self._fault
 
     def _run_until_asleep(self) -> None:
-        """Unicorn returns at a WFI instruction."""
+        """Runs the core until it reaches a WFI instruction, at which Unicorn returns."""
         with self._watched():
             try:
                 self._core.emu_start(self._pc | 1, _NOWHERE)

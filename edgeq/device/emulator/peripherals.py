@@ -7,11 +7,11 @@ from typing import ClassVar
 
 from edgeq.device.emulator.flash_memory import FlashMemory
 from edgeq.device.emulator.registers import BoardFault, Registers
-from edgeq.hardware.chips import Chip
+from edgeq.hardware.chips import Chip, Pins
 
 
 @dataclass(frozen=True)
-class Line:
+class LineSettings:
     """The host's serial settings."""
 
     baud: int
@@ -19,24 +19,29 @@ class Line:
 
 
 class Peripherals(Registers, abc.ABC):
-    """A chip's clocks, pins and UART. The host's cable is on the serial port named `console`,
-    which stays silent until it has been set up in full."""
+    """A chip's clocks, pins and UARTs. The host's cable is on the pins `cable`. It stays silent
+    until the firmware has routed a UART to just those pins, and set that UART up in full."""
 
     REGIONS: ClassVar[tuple[tuple[int, int], ...]]
     """The start and size of each range of registers."""
 
-    def __init__(self, chip: Chip, flash: FlashMemory, console: str) -> None:
+    def __init__(self, chip: Chip, flash: FlashMemory, cable: Pins) -> None:
         super().__init__(self.reset_values())
-        self.chip, self.flash, self.console = chip, flash, console
+        self.chip, self.flash, self.cable = chip, flash, cable
         self.received: deque[int] = deque()
         self.sent = bytearray()
         self._is_connected = False
 
     @abc.abstractmethod
-    def reset_values(self) -> dict[int, int]: ...
+    def reset_values(self) -> dict[int, int]:
+        """Every modelled register, with its value after a reset."""
 
     @abc.abstractmethod
-    def console_baud(self) -> float:
+    def core_hz(self) -> float:
+        """The core's clock. It raises BoardFault for one that is not running, or out of range."""
+
+    @abc.abstractmethod
+    def cable_baud(self) -> float:
         """The rate of the cable's UART, or 0 unless its clock, pins and framing are all set."""
 
     @abc.abstractmethod
@@ -44,18 +49,18 @@ class Peripherals(Registers, abc.ABC):
         """The line that a received byte raises, if the UART is set to raise it."""
 
     def boot_stage(self) -> tuple[int, bytes] | None:
-        """Code that the chip's ROM puts in RAM and starts, in place of the reset vector."""
+        """The address and the code that the chip's ROM puts in RAM and starts, if it has any."""
         return None
 
     def check_started(self) -> None:
-        """Called when the firmware first goes to sleep."""
+        """Raises BoardFault for a set-up that is wrong when the firmware first goes to sleep."""
 
     def write_flash(self, address: int, size: int, value: int) -> None:
         raise BoardFault(f"it wrote to flash at {address:#010x}")
 
-    def receive(self, data: bytes, line: Line | None) -> None:
+    def receive(self, data: bytes, line: LineSettings | None) -> None:
         """`line` is None on a connection that has no settings, which suits any."""
-        baud = self.console_baud()
+        baud = self.cable_baud()
         self._is_connected = baud > 0 and (
             line is None or (line.parity == "N" and abs(baud - line.baud) <= 0.03 * line.baud)
         )

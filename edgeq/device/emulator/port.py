@@ -5,9 +5,8 @@ from typing import Any
 
 import serial
 
-from edgeq.device.emulator.peripherals import Line
-from edgeq.device.emulator.virtual_board import VirtualBoard
-from edgeq.device.emulator.virtual_fpga import VirtualFpga
+from edgeq.device.emulator.peripherals import LineSettings
+from edgeq.device.emulator.virtual_device import VirtualDevice
 
 EMULATED = "emu"
 
@@ -15,7 +14,7 @@ EMULATED = "emu"
 class EmulatedPort(serial.SerialBase):  # type: ignore[misc]
     """The board runs inside write(), so its answer is waiting when that returns."""
 
-    def __init__(self, board: VirtualBoard | VirtualFpga, **settings: Any) -> None:
+    def __init__(self, board: VirtualDevice, **settings: Any) -> None:
         self.board = board
         self._waiting = bytearray()
         super().__init__(EMULATED, **settings)
@@ -30,7 +29,7 @@ class EmulatedPort(serial.SerialBase):  # type: ignore[misc]
         """pyserial calls this when a setting changes. The settings are read at each write."""
 
     def write(self, data: bytes) -> int:
-        self._waiting += self.board.exchange(bytes(data), Line(self.baudrate, self.parity))
+        self._waiting += self.board.exchange(bytes(data), LineSettings(self.baudrate, self.parity))
         return len(data)
 
     def read(self, size: int = 1) -> bytes:

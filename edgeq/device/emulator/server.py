@@ -12,9 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from edgeq.device.emulator.registers import BoardFault
-from edgeq.device.emulator.virtual_board import VirtualBoard
-from edgeq.device.emulator.virtual_drive import drive_of
-from edgeq.device.emulator.virtual_fpga import VirtualFpga
+from edgeq.device.emulator.virtual_device import VirtualDevice
 from edgeq.errors import EdgeqError
 
 _POLL_SECONDS = 0.2
@@ -22,7 +20,7 @@ _POLL_SECONDS = 0.2
 
 class _Pty:
     def __init__(self) -> None:
-        import tty  # not on Windows
+        import tty  # Windows lacks this module
 
         # Holding the far end open too keeps the terminal alive between clients.
         self._near, self._far = os.openpty()
@@ -37,7 +35,7 @@ class _Pty:
         return b""
 
     def send(self, data: bytes) -> None:
-        """Like a UART, it drops what nobody reads."""
+        """The terminal drops what nobody reads, as a UART does."""
         with contextlib.suppress(BlockingIOError):
             os.write(self._near, data)
 
@@ -47,7 +45,7 @@ class _Pty:
 
 
 class _Loopback:
-    """One client at a time."""
+    """A TCP port of this computer, which serves one client at a time."""
 
     def __init__(self, port: int) -> None:
         try:
@@ -88,18 +86,18 @@ class _Loopback:
 class Emulation:
     """A virtual board that is being served. Close it, or use it in a `with` statement."""
 
-    def __init__(self, board: VirtualBoard | VirtualFpga, tcp: int | None) -> None:
+    def __init__(self, board: VirtualDevice, tcp: int | None) -> None:
         self._board = board
         self._cable = _Pty() if tcp is None and sys.platform != "win32" else _Loopback(tcp or 0)
         self._folder = tempfile.TemporaryDirectory(prefix="edgeq-drive-")
-        self._drive = drive_of(board, Path(self._folder.name))
+        self._drive = board.drive(Path(self._folder.name))
         self.board: str = board.board.name
         self.port: str = self._cable.name
-        """For `--port`, or for any program that opens serial ports."""
+        """The name for `--port`, or for any program that opens serial ports."""
         self.drive: Path | None = self._drive.folder if self._drive else None
         """The folder that stands for its USB drive, for `--drive`."""
         self.faults: list[str] = []
-        """What stopped the firmware. The board is then silent until it is flashed again."""
+        """The faults that stopped the firmware. The board is then silent until it is flashed."""
         self._is_closing = threading.Event()
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()

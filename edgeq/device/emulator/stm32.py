@@ -1,4 +1,4 @@
-"""What the emulated STM32 families share: GPIO port A, two USARTs and the flash controller."""
+"""What the emulated STM32 families share: the GPIO ports, the USARTs and the flash controller."""
 
 import abc
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import ClassVar
 from edgeq.device.emulator.flash_memory import FlashMemory
 from edgeq.device.emulator.peripherals import Peripherals
 from edgeq.device.emulator.registers import BoardFault, field
-from edgeq.hardware.chips import MHZ, Chip
+from edgeq.hardware.chips import MHZ, Chip, Pins
 
 HSI_HZ = 16 * MHZ
 _MODER, _PUPDR, _AFRL, _AFRH = 0x00, 0x0C, 0x20, 0x24
@@ -16,6 +16,8 @@ _RE_TE, _RXNEIE, _PARITY = 3 << 2, 1 << 5, 1 << 10
 _KEYS = [0x4567_0123, 0xCDEF_89AB]
 _PG, _ERASE, _START, _LOCK = 1 << 0, 1 << 1, 1 << 16, 1 << 31
 _WRPERR = 1 << 4
+_GPIO_PORTS, _BLOCK_BYTES, _ALTERNATE = "ABCDEFG", 0x400, 2
+DEBUG_REGION, _DBGMCU_CR = (0xE004_2000, 0x1000), 0xE004_2004
 
 
 @dataclass(frozen=True)
@@ -23,18 +25,21 @@ class Usart:
     base: int
     interrupt: int
     clock_enable: tuple[int, int]
-    """A register and a bit."""
+    """The register and the bit that give the USART its clock."""
     bus: int
-    """0 for APB1, 1 for APB2."""
-    pins: tuple[int, int]
+    """The USART's bus: 0 for APB1, or 1 for APB2."""
+    function: int
+    """The alternate function that joins a pin to the USART."""
+    divisor_scale: int = 1
+    """An LPUART's divisor counts in 256ths."""
 
 
 @dataclass(frozen=True)
-class Layout:
-    """Addresses, and for the USARTs offsets."""
+class RegisterMap:
+    """A family's addresses. Those of a USART's registers are offsets from its base."""
 
     gpioa: int
-    gpioa_enable: int
+    gpio_enable: int
     usarts: dict[str, Usart]
     status: int
     rdr: int
@@ -51,28 +56,30 @@ class Layout:
 
 
 class Stm32(Peripherals):
-    LAYOUT: ClassVar[Layout]
+    LAYOUT: ClassVar[RegisterMap]
 
-    def __init__(self, chip: Chip, flash: FlashMemory, console: str) -> None:
-        super().__init__(chip, flash, console)
+    def __init__(self, chip: Chip, flash: FlashMemory, cable: Pins) -> None:
         layout = self.LAYOUT
-        self._usart = layout.usarts[console]
+        self._usarts = {layout.usarts[name].base: layout.usarts[name] for name in chip.uarts}
+        self._gates = {base: usart.clock_enable for base, usart in self._usarts.items()}
+        for bit, port in enumerate(_GPIO_PORTS):
+            self._gates[self.gpio_base(port)] = layout.gpio_enable, bit
         self._keys: list[int] = []
-        self._gates = {usart.base: usart.clock_enable for usart in layout.usarts.values()}
-        self._gates[layout.gpioa] = layout.gpioa_enable, 0
+        self._on_cable: Usart | None = None
+        super().__init__(chip, flash, cable)
+
+    def gpio_base(self, port: str) -> int:
+        return self.LAYOUT.gpioa + _BLOCK_BYTES * _GPIO_PORTS.index(port)
 
     def reset_values(self) -> dict[int, int]:
         layout = self.LAYOUT
-        zeroed = [layout.gpioa_enable, layout.cfgr, layout.flash_acr, layout.flash_sr]
-        zeroed += [layout.gpioa + offset for offset in (_MODER, _PUPDR, _AFRL, _AFRH)]
-        for usart in layout.usarts.values():
+        zeroed = [layout.gpio_enable, layout.cfgr, layout.flash_acr, layout.flash_sr, _DBGMCU_CR]
+        for port in _GPIO_PORTS:
+            zeroed += [self.gpio_base(port) + offset for offset in (_MODER, _PUPDR, _AFRL, _AFRH)]
+        for usart in self._usarts.values():
             offsets = layout.status, layout.brr, layout.cr1, layout.cr1 + 4, layout.cr1 + 8
             zeroed += [usart.clock_enable[0], *(usart.base + offset for offset in offsets)]
         return dict.fromkeys(zeroed, 0) | {layout.flash_cr: _LOCK}
-
-    @abc.abstractmethod
-    def core_hz(self) -> float:
-        """Raises BoardFault for a clock that is not running, or is out of range."""
 
     @abc.abstractmethod
     def wait_states_needed(self, core_hz: float) -> int: ...
@@ -88,18 +95,22 @@ class Stm32(Peripherals):
         return value & ~0xC | (value & 3) << 2 if address == self.LAYOUT.cfgr else value
 
     def read(self, address: int) -> int:
-        if address == self._usart.base + self.LAYOUT.status:
-            return _TC_TXE | (_RXNE if self.received else 0)
-        if address == self._usart.base + self.LAYOUT.rdr:
-            return self.next_byte()
+        base, offset = address & -_BLOCK_BYTES, address % _BLOCK_BYTES
+        if usart := self._usarts.get(base):
+            has_byte = usart is self._on_cable and self.received
+            if offset == self.LAYOUT.status:
+                return _TC_TXE | (_RXNE if has_byte else 0)
+            if offset == self.LAYOUT.rdr:
+                return self.next_byte() if has_byte else 0
         return super().read(address)
 
     def write(self, address: int, value: int) -> None:
-        layout, gate = self.LAYOUT, self._gates.get(address & ~0x3FF)
-        if gate and not field(self.values[gate[0]], gate[1], 1):
+        layout, base = self.LAYOUT, address & -_BLOCK_BYTES
+        if (gate := self._gates.get(base)) and not field(self.values[gate[0]], gate[1], 1):
             return
-        if address == self._usart.base + layout.tdr:
-            self.send(value)
+        if base in self._usarts and address == base + layout.tdr:
+            if self._usarts[base] is self._on_cable:
+                self.send(value)
         elif address in (layout.flash_keyr, layout.flash_sr, layout.flash_cr):
             self._control_flash(address, value)
         else:
@@ -123,20 +134,36 @@ class Stm32(Peripherals):
                 f"{wait_states} flash wait states are too few for {core_hz / MHZ:g} MHz"
             )
 
-    def console_baud(self) -> float:
-        usart, layout, values = self._usart, self.LAYOUT, self.values
-        functions = values[layout.gpioa + _AFRH] << 32 | values[layout.gpioa + _AFRL]
-        enabled, divisor = _RE_TE | 1 << layout.ue_bit, values[usart.base + layout.brr]
-        is_set_up = (
-            values[usart.base + layout.cr1] & (enabled | _PARITY) == enabled
-            and all(field(values[layout.gpioa + _MODER], 2 * pin, 2) == 2 for pin in usart.pins)
-            and all(field(functions, 4 * pin, 4) == 7 for pin in usart.pins)
-        )
-        return self._bus_hz(usart.bus) / divisor if is_set_up and divisor else 0
+    def alternate_function(self, pin: str) -> int | None:
+        """The alternate function of a pin such as PB6, or None if it is in another mode."""
+        base, number = self.gpio_base(pin[1]), int(pin[2:])
+        if field(self.values[base + _MODER], 2 * number, 2) != _ALTERNATE:
+            return None
+        return field(self.values[base + _AFRH] << 32 | self.values[base + _AFRL], 4 * number, 4)
+
+    def _routed_usart(self) -> Usart | None:
+        """The USART that the pins' set-up joins to both wires of the cable."""
+        functions = {self.alternate_function(pin) for pin in (self.cable.tx, self.cable.rx)}
+        for name, uart in self.chip.uarts.items():
+            if uart.reaches(self.cable) and functions == {self.LAYOUT.usarts[name].function}:
+                return self.LAYOUT.usarts[name]
+        return None
+
+    def cable_baud(self) -> float:
+        usart = self._on_cable = self._routed_usart()
+        if usart is None:
+            return 0
+        layout = self.LAYOUT
+        enabled, divisor = _RE_TE | 1 << layout.ue_bit, self.values[usart.base + layout.brr]
+        if self.values[usart.base + layout.cr1] & (enabled | _PARITY) != enabled or not divisor:
+            return 0
+        return self._bus_hz(usart.bus) * usart.divisor_scale / divisor
 
     def receive_interrupt(self) -> int | None:
-        wanted = self.values[self._usart.base + self.LAYOUT.cr1] & _RXNEIE
-        return self._usart.interrupt if wanted else None
+        usart = self._on_cable
+        if usart and self.values[usart.base + self.LAYOUT.cr1] & _RXNEIE:
+            return usart.interrupt
+        return None
 
     def _control_flash(self, address: int, value: int) -> None:
         layout, values = self.LAYOUT, self.values
@@ -153,20 +180,22 @@ class Stm32(Peripherals):
             if value & (_START | _ERASE | _PG) == _START | _ERASE:
                 sector = self.sector_in(value)
                 self.flash.erase(sector)
-                values[layout.flash_sr] |= _WRPERR * (sector in self.flash.protected_sectors)
+                if sector in self.flash.protected_sectors:
+                    values[layout.flash_sr] |= _WRPERR
 
     def write_flash(self, address: int, size: int, value: int) -> None:
         if self.values[self.LAYOUT.flash_cr] & (_LOCK | _ERASE | _PG) != _PG or size != 4:
-            raise BoardFault(f"it wrote to flash at {address:#010x} without the controller's leave")
+            raise BoardFault(f"it wrote to flash at {address:#010x} outside programming mode")
         offset = address - self.flash.start
-        self.values[self.LAYOUT.flash_sr] |= _WRPERR * self.flash.is_protected(offset)
+        if self.flash.is_protected(offset):
+            self.values[self.LAYOUT.flash_sr] |= _WRPERR
         self.program(offset, (value % 2**32).to_bytes(4, "little"))
 
 
 def check_pll(
     vco_input: float, vco: float, inputs: tuple[float, float], outputs: tuple[int, int]
 ) -> None:
-    """The limits are in MHz."""
+    """Raises BoardFault unless the PLL's two rates are within their limits, given in MHz."""
     if not (inputs[0] <= vco_input / MHZ <= inputs[1] and outputs[0] <= vco / MHZ <= outputs[1]):
         raise BoardFault(
             f"the PLL is out of range, at {vco_input / MHZ:g} MHz in and {vco / MHZ:g} MHz out"

@@ -1,14 +1,14 @@
 """The STM32F4's clock tree and register map, after ST's stm32f401xe.h and stm32f446xx.h."""
 
 from edgeq.device.emulator.registers import BoardFault, field
-from edgeq.device.emulator.stm32 import HSI_HZ, Layout, Stm32, Usart, check_pll
+from edgeq.device.emulator.stm32 import DEBUG_REGION, HSI_HZ, RegisterMap, Stm32, Usart, check_pll
 from edgeq.hardware.chips import MHZ
 
 _RCC, _FLASH, _PWR_CR, _PWR_CSR = 0x4002_3800, 0x4002_3C00, 0x4000_7000, 0x4000_7004
 _CR, _PLLCFGR, _CFGR = _RCC, _RCC + 0x04, _RCC + 0x08
 _APB1ENR, _APB2ENR = _RCC + 0x40, _RCC + 0x44
 _OVERDRIVE = 3 << 16
-# The highest MHz at each setting of VOS, and at the top one with over-drive.
+# Each chip's highest MHz at each setting of VOS, and at the top one with over-drive.
 _VOLTAGE_LIMITS = {
     "stm32f401xe": (0, 60, 84, 0, 0),
     "stm32f411xe": (0, 64, 84, 100, 0),
@@ -18,13 +18,17 @@ _WAIT_STATE_MHZ = {"stm32f411xe": (30, 64, 90)}
 
 
 class Stm32f4(Stm32):
-    REGIONS = ((0x4000_0000, 0x3_0000),)
-    LAYOUT = Layout(
+    REGIONS = ((0x4000_0000, 0x3_0000), DEBUG_REGION)
+    LAYOUT = RegisterMap(
         gpioa=0x4002_0000,
-        gpioa_enable=_RCC + 0x30,
+        gpio_enable=_RCC + 0x30,
         usarts={
-            "usart1": Usart(0x4001_1000, 37, (_APB2ENR, 4), 1, (9, 10)),
-            "usart2": Usart(0x4000_4400, 38, (_APB1ENR, 17), 0, (2, 3)),
+            "usart1": Usart(0x4001_1000, 37, (_APB2ENR, 4), 1, 7),
+            "usart2": Usart(0x4000_4400, 38, (_APB1ENR, 17), 0, 7),
+            "usart3": Usart(0x4000_4800, 39, (_APB1ENR, 18), 0, 7),
+            "uart4": Usart(0x4000_4C00, 52, (_APB1ENR, 19), 0, 8),
+            "uart5": Usart(0x4000_5000, 53, (_APB1ENR, 20), 0, 8),
+            "usart6": Usart(0x4001_1400, 71, (_APB2ENR, 5), 1, 8),
         },
         status=0x00,
         rdr=0x04,
@@ -42,7 +46,8 @@ class Stm32f4(Stm32):
 
     def reset_values(self) -> dict[int, int]:
         own = {_CR: 0x83, _PLLCFGR: 0x2400_3010, _PWR_CR: 2 << 14, _PWR_CSR: 0}
-        return super().reset_values() | own
+        debug_pins = {self.gpio_base("A"): 0xA800_0000, self.gpio_base("B"): 0x280}
+        return super().reset_values() | own | debug_pins
 
     def settle(self, address: int, value: int) -> int:
         if address == _CR:
@@ -72,8 +77,8 @@ class Stm32f4(Stm32):
         return hz
 
     def wait_states_needed(self, core_hz: float) -> int:
-        steps = _WAIT_STATE_MHZ.get(self.chip.name, (30, 60, 90, 120, 150))
-        return sum(core_hz > mhz * MHZ for mhz in steps)
+        edges = _WAIT_STATE_MHZ.get(self.chip.name, (30, 60, 90, 120, 150))
+        return sum(core_hz > mhz * MHZ for mhz in edges)
 
     def sector_in(self, flash_cr: int) -> int:
         return field(flash_cr, 3, 5)

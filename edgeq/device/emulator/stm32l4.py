@@ -1,22 +1,27 @@
 """The STM32L476's clock tree and register map, after ST's stm32l476xx.h."""
 
 from edgeq.device.emulator.registers import BoardFault, field
-from edgeq.device.emulator.stm32 import HSI_HZ, Layout, Stm32, Usart, check_pll
+from edgeq.device.emulator.stm32 import DEBUG_REGION, HSI_HZ, RegisterMap, Stm32, Usart, check_pll
 from edgeq.hardware.chips import MHZ
 
 _RCC, _FLASH, _GPIOA = 0x4002_1000, 0x4002_2000, 0x4800_0000
 _CR, _CFGR, _PLLCFGR, _CCIPR = _RCC, _RCC + 0x08, _RCC + 0x0C, _RCC + 0x88
+_APB1ENR1, _APB1ENR2, _APB2ENR, _PWR_CR2 = _RCC + 0x58, _RCC + 0x5C, _RCC + 0x60, 0x4000_7004
 _HSION, _PLLON = 1 << 8, 1 << 24
 
 
 class Stm32l4(Stm32):
-    REGIONS = ((0x4000_0000, 0x3_0000), (_GPIOA, 0x1000))
-    LAYOUT = Layout(
+    REGIONS = ((0x4000_0000, 0x3_0000), (_GPIOA, 0x2000), DEBUG_REGION)
+    LAYOUT = RegisterMap(
         gpioa=_GPIOA,
-        gpioa_enable=_RCC + 0x4C,
+        gpio_enable=_RCC + 0x4C,
         usarts={
-            "usart1": Usart(0x4001_3800, 37, (_RCC + 0x60, 14), 1, (9, 10)),
-            "usart2": Usart(0x4000_4400, 38, (_RCC + 0x58, 17), 0, (2, 3)),
+            "usart1": Usart(0x4001_3800, 37, (_APB2ENR, 14), 1, 7),
+            "usart2": Usart(0x4000_4400, 38, (_APB1ENR1, 17), 0, 7),
+            "usart3": Usart(0x4000_4800, 39, (_APB1ENR1, 18), 0, 7),
+            "uart4": Usart(0x4000_4C00, 52, (_APB1ENR1, 19), 0, 8),
+            "uart5": Usart(0x4000_5000, 53, (_APB1ENR1, 20), 0, 8),
+            "lpuart1": Usart(0x4000_8000, 70, (_APB1ENR2, 0), 0, 8, divisor_scale=256),
         },
         status=0x1C,
         rdr=0x24,
@@ -34,12 +39,21 @@ class Stm32l4(Stm32):
     _first_word: tuple[int, bytes] | None = None
 
     def reset_values(self) -> dict[int, int]:
-        own = {_CR: 0x63, _PLLCFGR: 0x1000, _CCIPR: 0, _GPIOA: 0xABFF_FFFF}
-        return super().reset_values() | own
+        own = {_CR: 0x63, _PLLCFGR: 0x1000, _CCIPR: 0, _PWR_CR2: 0}
+        modes = {"A": 0xABFF_FFFF, "B": 0xFFFF_FEBF} | dict.fromkeys("CDEFG", 0xFFFF_FFFF)
+        return super().reset_values() | own | {self.gpio_base(p): x for p, x in modes.items()}
+
+    def alternate_function(self, pin: str) -> int | None:
+        """Port G is cut off until IOSV in PWR_CR2 declares its supply valid."""
+        if pin.startswith("PG") and not field(self.values[_PWR_CR2], 9, 1):
+            return None
+        return super().alternate_function(pin)
 
     def settle(self, address: int, value: int) -> int:
         if address == _CR:
             return value & ~(1 << 10 | 1 << 25) | (value & _HSION) << 2 | (value & _PLLON) << 1
+        if address == _PWR_CR2 and not field(self.values[_APB1ENR1], 28, 1):
+            return self.values[address]
         return super().settle(address, value)
 
     def core_hz(self) -> float:

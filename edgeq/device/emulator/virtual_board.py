@@ -1,14 +1,20 @@
 """A whole emulated board: its flash, and whatever is running since the last reset."""
 
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
 from edgeq.device.emulator.bootloader import RomBootloader
 from edgeq.device.emulator.flash_memory import FlashMemory
 from edgeq.device.emulator.machine import Machine
 from edgeq.device.emulator.nrf52 import Nrf52
-from edgeq.device.emulator.peripherals import Line, Peripherals
+from edgeq.device.emulator.peripherals import LineSettings, Peripherals
 from edgeq.device.emulator.registers import BoardFault
 from edgeq.device.emulator.rp2040 import Rp2040
 from edgeq.device.emulator.stm32f4 import Stm32f4
 from edgeq.device.emulator.stm32l4 import Stm32l4
+from edgeq.device.emulator.virtual_drive import VirtualDrive
 from edgeq.errors import EdgeqError
 from edgeq.hardware.board import Board
 
@@ -18,43 +24,65 @@ PERIPHERALS: dict[str, type[Peripherals]] = {
     "nrf52": Nrf52,
     "rp2040": Rp2040,
 }
-"""By the folder of the family's port."""
+"""The model of each family's registers, by the family's name."""
 
 
 class VirtualBoard:
+    """The VirtualDevice of a board with a microcontroller."""
+
     def __init__(self, board: Board, firmware: bytes = b"", timed: bool = False) -> None:
         """A board that holds `firmware` and is switched off. The cable is on its first console."""
-        self.board, self.chip, self.console = board, board.all_chips[0], board.consoles[0]
+        self.board, self.chip, self.cable = board, board.all_chips[0], board.cable_pins
         self.flash = FlashMemory(board)
         self.flash.load(firmware)
+        self.peripherals: Peripherals | None = None
+        """The chip's registers since the firmware last started."""
         self._timed = timed
         self._running: Machine | RomBootloader | None = None
+        self._power_off: Callable[[], object] | None = None
+
+    @classmethod
+    def running(cls, board: Board, firmware: bytes, timed: bool = False) -> Self:
+        """A board that has started `firmware`."""
+        virtual = cls(board, firmware, timed)
+        virtual.reset()
+        return virtual
+
+    def _stop(self) -> None:
+        if self._power_off:
+            self._power_off()
+        self._running = self._power_off = None
 
     def reset(self) -> None:
         """Starts the firmware. A blank chip does nothing."""
-        self._running = None
-        if self.console not in self.board.consoles:  # it was moved for the bootloader
-            self.console = self.board.consoles[0]
+        self._stop()
+        if self.cable not in self.board.console_pins.values():  # it was moved for the bootloader
+            self.cable = self.board.cable_pins
         if not self.flash.is_erased(0, 8):
-            peripherals = PERIPHERALS[self.board.family.folders[-1]]
-            chip = peripherals(self.chip, self.flash, self.console)
-            self._running = Machine(self.board, chip, self._timed)
+            family = PERIPHERALS[self.board.family.name]
+            self.peripherals = family(self.chip, self.flash, self.cable)
+            self._running = Machine(self.board, self.peripherals, self._timed)
+            self._power_off = weakref.finalize(self, self._running.power_off)
 
     def start_bootloader(self, move_cable: bool = True) -> None:
-        """A reset with BOOT0 high. `move_cable` first puts it on a port where the ROM listens."""
-        if not self.chip.rom_consoles:
+        """Resets the chip with BOOT0 high. `move_cable` first puts the cable on the ROM's pins."""
+        if self.chip.rom is None:
             raise EdgeqError(f"{self.board.name} has no serial bootloader. Flash it by its drive.")
-        if move_cable and self.console not in self.chip.rom_consoles:
-            self.console = self.chip.rom_consoles[0]
-        self._running = RomBootloader(self.chip, self.flash, self.console)
+        self._stop()
+        if move_cable and self.cable not in self.chip.rom.pins:
+            self.cable = self.board.rom_pins[0]
+        self._running = RomBootloader(self.chip, self.flash, self.cable)
 
-    def exchange(self, data: bytes, line: Line | None) -> bytes:
-        """Sends `data` down the cable, and returns the answer. A fault stops it until a reset."""
+    def drive(self, folder: Path) -> VirtualDrive | None:
+        return VirtualDrive(self, folder) if self.board.drive_ids else None
+
+    def exchange(self, data: bytes, line: LineSettings | None) -> bytes:
+        """Sends `data` down the cable, and returns the answer. A fault stops the board."""
         running = self._running
         try:
             answer = running.exchange(data, line) if running else b""
         except BoardFault:
-            self._running = None
+            self._stop()
             raise
         if isinstance(running, RomBootloader) and running.has_jumped:
             self.reset()

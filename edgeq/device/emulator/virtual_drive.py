@@ -1,12 +1,14 @@
 """A board's USB drive, as a folder: a firmware file that is put there is flashed, and vanishes."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from edgeq.device.emulator.registers import BoardFault
-from edgeq.device.emulator.virtual_board import VirtualBoard
-from edgeq.device.emulator.virtual_fpga import VirtualFpga
 from edgeq.files import write_files
 from edgeq.firmware.flash_files import ERASED, UF2_BLOCK, UF2_HAS_FAMILY, UF2_MAGIC, UF2_RP2040
+
+if TYPE_CHECKING:
+    from edgeq.device.emulator.virtual_board import VirtualBoard
 
 _IDENTITY = {
     ".bin": ("MBED.HTM", '<meta http-equiv="refresh" content="0; url=?code={}02210000"/>\r\n'),
@@ -44,7 +46,7 @@ def _uf2_pieces(data: bytes) -> dict[int, bytes]:
 
 
 class VirtualDrive:
-    def __init__(self, board: VirtualBoard, folder: Path) -> None:
+    def __init__(self, board: "VirtualBoard", folder: Path) -> None:
         self._board, self.folder = board, folder
         self._suffix = Path(board.board.family.drive_file).suffix
         self._sizes: dict[Path, int] = {}
@@ -75,10 +77,3 @@ class VirtualDrive:
                 raise ValueError(f"the address {address:#x} is outside the flash")
             contents += ERASED * (address - flash.start - len(contents)) + piece
         return bytes(contents)
-
-
-def drive_of(board: VirtualBoard | VirtualFpga, folder: Path) -> VirtualDrive | None:
-    """The board's USB drive in `folder`, if it has one."""
-    if isinstance(board, VirtualBoard) and board.board.drive_ids:
-        return VirtualDrive(board, folder)
-    return None

@@ -7,8 +7,9 @@ import weakref
 from contextlib import suppress
 from pathlib import Path
 
-from edgeq.device.emulator.peripherals import Line
+from edgeq.device.emulator.peripherals import LineSettings
 from edgeq.device.emulator.registers import BoardFault
+from edgeq.errors import EdgeqError
 from edgeq.files import write_files
 from edgeq.firmware.flash_files import ERASED
 from edgeq.fpga.simulator import simulator_program
@@ -23,6 +24,8 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
 
 
 class VirtualFpga:
+    """The VirtualDevice of a board with an FPGA."""
+
     timed_instructions = None
 
     def __init__(self, board: FpgaBoard, slot: bytes = b"", design: Files | None = None) -> None:
@@ -51,7 +54,13 @@ class VirtualFpga:
         self._switch_off()
         self._switch_on()
 
-    def exchange(self, data: bytes, line: Line | None = None) -> bytes:
+    def start_bootloader(self) -> None:
+        raise EdgeqError(f"{self.board.name} has no serial bootloader. Leave out --bootloader.")
+
+    def drive(self, folder: Path) -> None:
+        """An FPGA board has no USB drive."""
+
+    def exchange(self, data: bytes, line: LineSettings | None = None) -> bytes:
         """Sends `data` down the cable, and returns the answer. The cable has one speed."""
         process = self._process
         assert process.stdin and process.stdout and process.stderr

@@ -1,4 +1,4 @@
-"""What there is of a board to flash: perhaps a serial port, and perhaps a drive."""
+"""The serial port and the USB drive through which a board is flashed. It may lack either."""
 
 import time
 from pathlib import Path
@@ -8,9 +8,7 @@ import serial
 from edgeq.device import drives, ports
 from edgeq.device.drives import Drive
 from edgeq.device.emulator.port import EMULATED, EmulatedPort
-from edgeq.device.emulator.virtual_board import VirtualBoard
-from edgeq.device.emulator.virtual_drive import drive_of
-from edgeq.device.emulator.virtual_fpga import VirtualFpga
+from edgeq.device.emulator.virtual_device import VirtualDevice
 from edgeq.errors import EdgeqError
 from edgeq.hardware.board import AnyBoard
 
@@ -31,7 +29,7 @@ class Connection:
 
     @property
     def is_port_a_guess(self) -> bool:
-        """An adapter that was only found may be wired to anything."""
+        """Whether the port is an adapter that was only found, and may be wired to anything."""
         return not self._is_port_named and self.usb_id not in self._board.usb_ids
 
     @property
@@ -47,7 +45,7 @@ class Connection:
         return self._usb is not None and ports.own_ports(self._board) == [self._usb.device]
 
     def open_port(self) -> serial.SerialBase:
-        """Follows the USB device's serial number, as its port may get a new name after a reset."""
+        """Opens the port by its USB serial number, as a reset may give it a new name."""
         assert self.port is not None
         if self._usb and self._usb.serial_number:
             same = [
@@ -66,9 +64,14 @@ class Connection:
         if drive := drives.identify(self._drive):
             return [drive]
         raise EdgeqError(
-            f"{self._drive} is not a board's drive: it has no INFO_UF2.TXT, DETAILS.TXT or "
+            drives.refusal_advice([self._drive])
+            or f"{self._drive} is not a board's drive: it has no INFO_UF2.TXT, DETAILS.TXT or "
             "MBED.HTM that names one. `edgeq doctor` lists those that are connected."
         )
+
+    def refusal_advice(self) -> str | None:
+        """What to do if a drive is mounted that this user may not read."""
+        return drives.refusal_advice(drives.mount_points())
 
     def pause(self) -> None:
         time.sleep(_PAUSE_SECONDS)
@@ -77,10 +80,10 @@ class Connection:
 class EmulatedConnection(Connection):
     """A virtual board, whose drive, if it has one, is `folder`."""
 
-    def __init__(self, virtual: VirtualBoard | VirtualFpga, folder: Path) -> None:
+    def __init__(self, virtual: VirtualDevice, folder: Path) -> None:
         super().__init__(virtual.board, EMULATED, folder)
         self._virtual = virtual
-        self._virtual_drive = drive_of(virtual, folder)
+        self._virtual_drive = virtual.drive(folder)
 
     def open_port(self) -> serial.SerialBase:
         return EmulatedPort(self._virtual, **ports.SETTINGS)

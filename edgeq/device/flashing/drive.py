@@ -37,7 +37,7 @@ def choose_drive(drives: list[Drive], board: Board) -> Drive:
 
 
 def _copy(path: Path, data: bytes, progress: Callable[[int, int], None]) -> None:
-    """Straight to its name and in order, as the drive reads the blocks while they come."""
+    """Writes straight to `path` and in order, as the drive reads the blocks while they come."""
     written = 0
     try:
         with path.open("wb") as file:

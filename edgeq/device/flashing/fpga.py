@@ -3,12 +3,12 @@
 import shutil
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from edgeq.device import ports
 from edgeq.device.agent import Agent
 from edgeq.device.flashing.connection import Connection
+from edgeq.device.flashing.flasher import AGENT, PROBE_SECONDS, START_SECONDS, BaseFlasher
 from edgeq.device.link import NoAnswerError
 from edgeq.errors import EdgeqError
 from edgeq.fpga.image import EngineImage
@@ -16,34 +16,35 @@ from edgeq.fpga.workshop import announce
 from edgeq.hardware.fpga_board import FpgaBoard
 from edgeq.programs import run_program
 
-AGENT = "agent"
+__all__ = ["AGENT", "FpgaFlasher"]
+
 _PROGRAMS = {"openfpgaloader": "openFPGALoader", "iceprog": "iceprog"}
-_PROBE_SECONDS = 1.5
-_START_SECONDS = 10.0
 
 
-@dataclass
-class FpgaFlasher:
-    board: FpgaBoard
-    bitstream: Path | None
-    engine_crc: int
-    image: EngineImage
-    connection: Connection
-    progress: Callable[[int, int], None]
-    notes: list[str] = field(default_factory=list)
-    verified: bool = False
+class FpgaFlasher(BaseFlasher):
+    def __init__(
+        self,
+        board: FpgaBoard,
+        bitstream: Path | None,
+        engine_crc: int,
+        image: EngineImage,
+        connection: Connection,
+        progress: Callable[[int, int], None],
+    ) -> None:
+        super().__init__(connection, progress)
+        self.board, self.bitstream = board, bitstream
+        self.engine_crc, self.image = engine_crc, image
 
     def flash(self, methods: list[str]) -> str:
-        """Takes the first of `methods` that is open, and returns its name."""
         if self.connection.port is None:
             raise EdgeqError(f"{ports.no_port(self.board)} For the emulated board, use --port emu.")
-        obstacle = self._store(is_picky=methods != [AGENT]) if AGENT in methods else ""
+        obstacle = self._store(needs_same_engine=methods != [AGENT]) if AGENT in methods else ""
         if obstacle is None:
             return AGENT
         if methods == [AGENT]:
             raise EdgeqError(f"{obstacle} Without --method, edgeq programs the bitstream too.")
         method = self._program([name for name in methods if name != AGENT], obstacle)
-        deadline = time.monotonic() + _START_SECONDS
+        deadline = time.monotonic() + START_SECONDS
         while obstacle := self._store_once_it_is_back():
             if time.monotonic() >= deadline:
                 raise EdgeqError(
@@ -54,18 +55,18 @@ class FpgaFlasher:
         return method
 
     def _store_once_it_is_back(self) -> str | None:
-        """A programmer may take the serial port away for a moment."""
+        """Stores the model, or says why not. A programmer may take the port away for a moment."""
         try:
             self.connection.open_port().close()
         except EdgeqError as error:
             return str(error)
-        return self._store(is_picky=True)
+        return self._store(needs_same_engine=True)
 
-    def _store(self, is_picky: bool) -> str | None:
-        """Replaces the model, or says why not. `is_picky` wants this build's very engine."""
+    def _store(self, needs_same_engine: bool) -> str | None:
+        """Replaces the model, or says why it cannot."""
         with self.connection.open_port() as port:
             try:
-                agent = Agent(port, _PROBE_SECONDS)
+                agent = Agent(port, PROBE_SECONDS)
             except NoAnswerError:
                 return f"No edgeq engine answers on {port.port}."
             hello, header = agent.hello, self.image.header
@@ -76,17 +77,15 @@ class FpgaFlasher:
                 header["version"],
                 header["geometry"],
             )
-            if not fits or (is_picky and self.bitstream and not is_same):
+            if not fits or (needs_same_engine and self.bitstream and not is_same):
                 return f"The board on {port.port} has another version of the engine."
             if not is_same:
                 self.notes.append("The board keeps its engine, which is compatible but another.")
-            agent.store(self.image, self.progress)
-            if problem := agent.why_not_holding(self.board, self.image):
-                raise EdgeqError(
-                    f"After the upload, the board on {port.port} {problem}. Check its power, lift "
-                    "any write protection with `openFPGALoader --unprotect-flash`, and repeat."
-                )
-        self.verified = True
+            advice = (
+                "Check its power, lift any write protection with `openFPGALoader "
+                "--unprotect-flash`, and repeat."
+            )
+            self._upload(agent, self.board, self.image, advice)
         return None
 
     def _program(self, methods: list[str], obstacle: str) -> str:
@@ -111,7 +110,11 @@ class FpgaFlasher:
                 f". Leave only that {self.board.name} plugged in, or add --method {method}."
             )
         options = ["-b", self.board.loader_board, "--write-flash", "--verify"]
-        command = [program, *options * (method != "iceprog"), str(self.bitstream.resolve())]
+        command: list[str | Path] = [
+            program,
+            *([] if method == "iceprog" else options),
+            self.bitstream.resolve(),
+        ]
         announce(f"programming the bitstream with {_PROGRAMS[method]}.")
         advice = "Check the cable, and that you may use the USB device (on Linux, its udev rule)."
         run_program(_PROGRAMS[method], command, None, advice)

@@ -13,7 +13,8 @@ from edgeq.device.ports import SETTINGS, is_pty
 from edgeq.errors import EdgeqError
 from edgeq.firmware.flash_files import ERASED
 from edgeq.hardware.board import Board
-from edgeq.hardware.chips import CHIPS, KIB
+from edgeq.hardware.chips import KIB
+from edgeq.hardware.families import CHIPS
 from edgeq.plan.layout import round_up
 
 _BAUD = 57600
@@ -36,7 +37,7 @@ def _with_xor(data: bytes) -> bytes:
 
 @contextmanager
 def rom_on(port: serial.SerialBase) -> Iterator["Rom | None"]:
-    """The bootloader, if it answers. The port has the ROM's settings for the while."""
+    """Gives the bootloader, if it answers. The port has the ROM's settings meanwhile."""
     try:
         port.apply_settings({"baudrate": _BAUD, "parity": "N" if is_pty(port) else "E"})
         rom = Rom(port)
@@ -85,7 +86,7 @@ class Rom:
         return reply[:-1]
 
     def connect(self) -> bool:
-        """One that is already in sync takes two sync bytes as a command, and NACKs it."""
+        """Whether a ROM answers. One that is in sync already NACKs two sync bytes as a command."""
         self._port.reset_input_buffer()
         for _ in range(2):
             self._port.write(_SYNC)
@@ -93,7 +94,7 @@ class Rom:
                 try:
                     self._commands = self._query(_GET)[1:]
                     self._chip_id = int.from_bytes(self._query(_GET_ID), "big")
-                except _GarbledError:  # other firmware that happened to send that byte
+                except _GarbledError:  # this is other firmware, which happened to send that byte
                     return False
                 return True
         return False
@@ -110,8 +111,8 @@ class Rom:
 
     def check_chip(self, board: Board) -> None:
         """Refuses another chip, too little flash, and read protection."""
-        if self._chip_id not in [chip.rom_id for chip in board.all_chips]:
-            known = [chip.name for chip in CHIPS.values() if chip.rom_id == self._chip_id]
+        known = [name for name, x in CHIPS.items() if x.rom and x.rom.chip_id == self._chip_id]
+        if not set(known) & set(board.chips):
             raise EdgeqError(
                 f"The chip on {self._port.port} has the id {self._chip_id:#x} "
                 f"({known[0] if known else 'unknown to edgeq'}), and {board.name} has "
@@ -141,7 +142,8 @@ class Rom:
 
     def _erase(self, sectors: range) -> None:
         is_extended = _EXTENDED_ERASE in self._commands
-        numbers = b"".join(n.to_bytes(1 + is_extended, "big") for n in (len(sectors) - 1, *sectors))
+        width = 2 if is_extended else 1
+        numbers = b"".join(n.to_bytes(width, "big") for n in (len(sectors) - 1, *sectors))
         if not (
             self._accepts(bytes([_EXTENDED_ERASE if is_extended else _ERASE]))
             and self._accepts(numbers, _SECTOR_SECONDS * len(sectors))

@@ -3,22 +3,20 @@ checks of the route have passed."""
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import serial
 
 from edgeq.device.agent import Agent
 from edgeq.device.flashing.connection import Connection
 from edgeq.device.flashing.drive import choose_drive, write_to_drive
+from edgeq.device.flashing.flasher import AGENT, PROBE_SECONDS, START_SECONDS, BaseFlasher
 from edgeq.device.flashing.rom import rom_on
 from edgeq.device.link import NoAnswerError
 from edgeq.device.ports import no_port
 from edgeq.errors import EdgeqError
 from edgeq.hardware.board import Board
 from edgeq.plan.image import Image
-
-_PROBE_SECONDS = 1.5
-_START_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
@@ -30,23 +28,27 @@ class Firmware:
     drive_file: bytes
 
 
-@dataclass
-class Flasher:
-    board: Board
-    firmware: Firmware
-    connection: Connection
-    progress: Callable[[int, int], None]
-    notes: list[str] = field(default_factory=list)
-    verified: bool = False
-    _obstacles: list[str] = field(default_factory=list)
+class Flasher(BaseFlasher):
+    """Flashes a microcontroller."""
+
+    def __init__(
+        self,
+        board: Board,
+        firmware: Firmware,
+        connection: Connection,
+        progress: Callable[[int, int], None],
+    ) -> None:
+        super().__init__(connection, progress)
+        self.board, self.firmware = board, firmware
+        self._obstacles: list[str] = []
 
     def flash(self, methods: list[str]) -> str:
-        """Takes the first of `methods` that is open, and returns its name."""
         first_port = self.connection.port
         method = self._by_port(methods) or self._by_drive(methods)
         if method is None:
             lines = [f"  {obstacle}" for obstacle in self._obstacles]
-            lines += ["For the emulated board, use --port emu."] * (first_port is None)
+            if first_port is None:
+                lines.append("For the emulated board, use --port emu.")
             raise EdgeqError("\n".join([f"There is no way to flash {self.board.name}:", *lines]))
         if not self.verified:
             self._confirm_start(method)
@@ -55,16 +57,17 @@ class Flasher:
         return method
 
     def _by_port(self, methods: list[str]) -> str | None:
-        """The port is opened for every route, as it is needed to check the result."""
+        """Tries the serial routes. Any route needs the port to open, to check its result."""
         if self.connection.port is None:
-            self._obstacles += [no_port(self.board)] * (methods != ["drive"])
+            if methods != ["drive"]:
+                self._obstacles.append(no_port(self.board))
             return None
         with self.connection.open_port() as port:
-            # The ROM first: it takes its baud rate from the first byte, which a hello would spoil.
+            # The ROM is asked first, as a hello would spoil its measurement of the baud rate.
             if "rom" in methods and self._by_rom(port):
                 return "rom"
-            if "agent" in methods and self._by_agent(port, "drive" in methods):
-                return "agent"
+            if AGENT in methods and self._by_agent(port, "drive" in methods):
+                return AGENT
         return None
 
     def _by_rom(self, port: serial.SerialBase) -> bool:
@@ -76,28 +79,36 @@ class Flasher:
             rom.write(self.board, self.firmware.flash, self.progress)
             rom.start(self.board)
         self.notes.append("Set BOOT0 low again, or the next reset returns to the bootloader.")
-        if not set(self.board.all_chips[0].rom_consoles) & set(self.board.consoles):
-            self.verified = True  # by the read-back alone, as the firmware is on other pins
-            self.notes.append(f"To talk to the firmware, connect {self.board.wiring()}.")
+        if set(self.board.rom_pins).isdisjoint(self.board.console_pins.values()):
+            self._settle_for_read_back()
         return True
 
+    def _settle_for_read_back(self) -> None:
+        """The cable is on the ROM's pins, and the firmware talks on others."""
+        self.verified = True
+        self.notes.append(f"To talk to the firmware, connect {self.board.wiring()}.")
+
     def _silent_rom(self) -> str:
-        board, listens = self.board, self.board.all_chips[0].rom_consoles
-        wiring = board.wiring(listens[0])
-        if self.connection.usb_id in board.usb_ids and board.consoles[0] not in listens:
+        board, port = self.board, self.connection.port
+        is_own_port = self.connection.usb_id in board.usb_ids
+        listens_on_cable = board.cable_pins in board.rom_pins
+        wiring = board.wiring(board.cable_pins if listens_on_cable else board.rom_pins[0])
+        if is_own_port and not listens_on_cable:
             return (
-                f"The ROM bootloader does not listen on the UART behind {self.connection.port}, "
-                f"the board's own USB port. It needs {wiring}."
+                f"The ROM bootloader does not listen on the UART behind {port}, the board's own "
+                f"USB port. It needs {wiring}."
             )
-        return (
-            f"No ROM bootloader answers on {self.connection.port}. Set BOOT0 high and then press "
-            f"reset. It needs {wiring}."
-        )
+        silent = f"No ROM bootloader answers on {port}. Set BOOT0 high and then press reset."
+        if is_own_port:
+            return silent
+        if not listens_on_cable:
+            silent += f" The ROM does not listen on {board.cable_pins}."
+        return f"{silent} It needs {wiring}."
 
     def _by_agent(self, port: serial.SerialBase, may_use_drive: bool) -> bool:
         board, image = self.board, self.firmware.image
         try:
-            agent = Agent(port, _PROBE_SECONDS)
+            agent = Agent(port, PROBE_SECONDS)
         except NoAnswerError as error:
             self._obstacles.append(str(error))
             return False
@@ -118,13 +129,7 @@ class Flasher:
                 "The board keeps its firmware, which is compatible but is not this build's, so "
                 "timings may differ. --method rom or --method drive replaces it."
             )
-        agent.store(image, self.progress)
-        if problem := agent.why_not_holding(board, image):
-            raise EdgeqError(
-                f"After the upload, the board on {port.port} {problem}. Check its power, and run "
-                "`edgeq flash` again."
-            )
-        self.verified = True
+        self._upload(agent, board, image, "Check its power, and run `edgeq flash` again.")
         return True
 
     def _by_drive(self, methods: list[str]) -> str | None:
@@ -134,7 +139,8 @@ class Flasher:
         if not (drives := self.connection.drives()):
             button = " with BOOTSEL held down" if name.endswith(".uf2") else ""
             self._obstacles.append(
-                f"No board's USB drive is mounted. Plug the board in{button}, with a cable that "
+                self.connection.refusal_advice()
+                or f"No board's USB drive is mounted. Plug the board in{button}, with a cable that "
                 "carries data, and mount its drive or name it with --drive."
             )
             return None
@@ -158,10 +164,13 @@ class Flasher:
                 f"benchmark, connect {self.board.wiring()}."
             )
             return
-        deadline = time.monotonic() + _START_SECONDS
+        deadline = time.monotonic() + START_SECONDS
         while problem := self._start_problem():
             if time.monotonic() < deadline:
                 self.connection.pause()
+            elif method == "rom" and self.board.rom_pins[0] not in self.board.console_pins.values():
+                self._settle_for_read_back()
+                return
             elif method == "drive" and self.connection.is_port_a_guess:
                 self.notes.append(
                     f"The adapter on {self.connection.port} does not reach this firmware. To "
@@ -179,12 +188,11 @@ class Flasher:
             return f"its port did not come back. {error}"
         try:
             with port:
-                agent = Agent(port, _PROBE_SECONDS)
+                agent = Agent(port, PROBE_SECONDS)
         except EdgeqError as error:
-            pins = "/".join(self.board.family.consoles[self.board.consoles[0]])
             return (
                 f"it does not start. Press reset, and check that the board is a {self.board.name} "
-                f"with its port on {pins}. {error}"
+                f"with its port on {self.board.cable_pins}. {error}"
             )
         problem = agent.why_not_holding(self.board, self.firmware.image)
         if problem is None and agent.hello["code_crc"] != self.firmware.code_crc:

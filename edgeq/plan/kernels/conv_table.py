@@ -141,7 +141,7 @@ class _TableLayer:
             kernel_rows -= min(window.pad_top, kernel_rows // 2)
 
         def chunk(words: int) -> float:
-            each_sum = qwords * core.steps[words - 1] + runs * core.widenings[words - 1]
+            each_sum = qwords * core.qwords[words - 1] + runs * core.widenings[words - 1]
             return self._sums * each_sum + runs * core.look_up_call
 
         look_ups = sum(map(chunk, core.chunks(strip)))
