@@ -44,7 +44,8 @@ def without_quantizers(path: Path) -> onnx.ModelProto:
     graph.input.extend(inputs)
     if all(node.op_type != "Reshape" for node in graph.node):
         for value in *graph.input, *graph.output:
-            value.type.tensor_type.shape.dim[0].dim_param = "batch"
+            if axes := value.type.tensor_type.shape.dim:  # an output's shape may be left open
+                axes[0].dim_param = "batch"
     return model
 
 

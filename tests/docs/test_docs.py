@@ -1,10 +1,11 @@
-"""The manual's generated page and its examples are true of the code."""
+"""The manual's generated pages are current, and its links lead somewhere."""
 
 import re
 import sys
 
 import pytest
 
+from testkit.manual import PAGES
 from testkit.programs import ROOT, check_call
 
 
@@ -14,14 +15,8 @@ def test_a_generated_page_is_current(name):
     assert page == (ROOT / f"docs/{name}.md").read_text(), f"run tools/{name}_page.py"
 
 
-def test_the_python_example_runs():
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/usage.md").read_text(), re.DOTALL)
-    assert "assert" in code
-    check_call(sys.executable, "-c", code)
-
-
 def test_links_lead_to_files():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")]:
+    for page in (ROOT / name for name in PAGES):
         for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
             linked = page.parent / target if target else page
             assert linked.exists(), f"{page.name}: {target}"

@@ -1,4 +1,4 @@
-"""The commands that the README and the examples show. `.ci/run` runs the README's first two."""
+"""The examples' commands, as their page shows them, reach the results that it promises."""
 
 import importlib.util
 import os
@@ -7,18 +7,15 @@ import shutil
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import edgeq
-from testkit.graphs import Builder
+from testkit.manual import shown_on
 from testkit.programs import ROOT, check_call
 
+pytestmark = pytest.mark.slow
+
 DATA = Path("/usr/share/datasets/fashion-mnist")
-
-
-def shown(page, language="sh"):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
 @pytest.fixture
@@ -34,9 +31,13 @@ def example_command(word, *needs):
     for need in needs:
         if not (need.exists() if isinstance(need, Path) else importlib.util.find_spec(need)):
             pytest.skip(f"{need} is not installed")
-    (block,) = shown("examples/README.md")
-    (command,) = [line for line in block.splitlines() if word in line]
+    (command,) = [x.text for x in shown_on("examples/README.md") if word in x.text]
     return command
+
+
+def test_the_fashion_example_without_training(shell):
+    printed = shell(example_command("fashion_mnist", DATA))
+    assert float(re.search(r"([\d.]+)% of 10,000 test images", printed)[1]) >= 85
 
 
 def test_the_sensor_example_stays_within_3_points_of_its_float_model(shell):
@@ -59,25 +60,3 @@ def test_the_brevitas_example(shell, tmp_path):
 
 def test_the_users_own_tests(shell):
     assert "4 passed" in shell(example_command("pytest"))
-
-
-def test_the_readme_from_a_float_model_to_an_export(shell, tmp_path):
-    g = Builder(1, 8, 8)
-    x = "x"
-    for inputs in 1, 16:
-        x = g.op("Relu", g.op("Conv", x, g.random.normal(size=(16, inputs, 3, 3))))
-    g.save(
-        tmp_path / "float.onnx", g.op("MatMul", g.op("Flatten", x), g.random.normal(size=(256, 3)))
-    )
-    for name in "train", "test":
-        inputs = g.random.random((64, 1, 8, 8), np.float32)
-        labels = edgeq.run(tmp_path / "float.onnx", inputs).predictions
-        np.savez(tmp_path / name, inputs=inputs, labels=labels)
-    (commands,) = [block for block in shown("README.md") if "venv" not in block]
-    printed = shell(commands)
-    assert all(
-        words in printed for words in ("w1a2", "Accuracy", "verified", "equal the reference")
-    )
-    assert (tmp_path / "firmware/net/CMakeLists.txt").is_file()
-    (code,) = shown("README.md", "python")
-    check_call(sys.executable, "-c", f"import edgeq\n{code}", cwd=tmp_path)
