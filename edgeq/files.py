@@ -1,6 +1,7 @@
 """Reading users' files with clear errors, and writing so that nothing is ever lost."""
 
 import errno
+import hashlib
 import itertools
 import os
 import secrets
@@ -32,6 +33,32 @@ def read_file(path: Path, what: str, most: int = -1) -> bytes:
         raise EdgeqError(
             f"Cannot read the {what} {path}: {error.strerror}. Check its path and permissions."
         ) from None
+
+
+def read_if_there(path: Path) -> bytes:
+    """The contents of a plain file, or nothing where there is none that can be read."""
+    with suppress(OSError):
+        if path.is_file():
+            return path.read_bytes()
+    return b""
+
+
+def digest_of(data: bytes) -> str:
+    """What a record keeps of a file that edgeq wrote. A change of line endings is no edit."""
+    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:16]
+
+
+def digest_at(path: Path) -> str | None:
+    """None where there is nothing, and empty for a link or a folder, which edgeq never makes."""
+    if not os.path.lexists(path):
+        return None
+    return "" if path.is_symlink() or not path.is_file() else digest_of(read_file(path, "file"))
+
+
+def source_digests(paths: Iterable[Path]) -> dict[Path, str]:
+    """The digest of each of these inputs that is a plain file, by its absolute path."""
+    contents = ((Path(os.path.abspath(path)), read_if_there(path)) for path in paths)  # noqa: PTH100
+    return {path: digest_of(data) for path, data in contents if data}
 
 
 def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:

@@ -1,59 +1,18 @@
 """`edgeq verify`."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
-import numpy as np
 from numpy.typing import ArrayLike
 
-from edgeq import reference
-from edgeq.api.model import ModelLike, Progress, as_model, probe_samples, samples_for
+from edgeq.api.model import ModelLike, Progress, compiled
+from edgeq.compiler.example import probe_samples
 from edgeq.data import Data
 from edgeq.errors import EdgeqError
 from edgeq.files import PathLike
-from edgeq.network import Values
-from edgeq.targets.sessions import HOST, REFERENCE, Session, check_target, open_session
+from edgeq.targets import HOST, load_target
+from edgeq.targets.verification import VerifyResult, first_mismatch, verify_on
 
-if TYPE_CHECKING:
-    from edgeq.targets.engine_session import EngineSession
+__all__ = ["VerifyResult", "first_mismatch", "verify"]
 
 _MOST_SAMPLES = 10_000
-
-
-@dataclass(frozen=True)
-class Mismatch:
-    """The first value that differs from the reference's."""
-
-    sample: int
-    layer: str
-    kernel: str
-    position: tuple[int, ...]
-    """Row, column and channel in the layer's output."""
-    expected: float
-    actual: float
-
-
-@dataclass(frozen=True)
-class VerifyResult:
-    target: str
-    verified: bool
-    samples: int
-    layers: int
-    mismatch: Mismatch | None
-
-
-def first_mismatch(
-    session: "Session | EngineSession", sample: Values, number: int = 0
-) -> Mismatch | None:
-    """Runs one sample step by step, and compares what each step wrote."""
-    expected = reference.trace(session.plan.network, sample)
-    for name, kernel, tensor, actual in session.steps(sample):
-        if len(differing := np.argwhere(actual != expected[tensor])):
-            at = tuple(differing[0].tolist())
-            return Mismatch(
-                number, name, kernel, at, expected[tensor][at].item(), actual[at].item()
-            )
-    return None
 
 
 def verify(
@@ -70,19 +29,12 @@ def verify(
 
     It uses all of `inputs` if they are given, and otherwise `samples` random ones from `seed`.
     """
-    check_target(on, port)
-    if on == REFERENCE:
-        raise EdgeqError("The reference is what verify compares with. Use --on host, or a board.")
+    target = load_target(on, "target")
     if not 1 <= samples <= _MOST_SAMPLES or seed < 0:
         raise EdgeqError(f"Give 1 to {_MOST_SAMPLES:,} samples, and a seed that is not negative.")
-    model = as_model(model)
-    floats = probe_samples(model, samples, seed) if inputs is None else samples_for(model, inputs)
-    lowered = model._profile.at(floats.shape[1:])
-    with open_session(lowered.network, on, port, model._planning) as session:
-        for number in range(len(floats)):
-            (sample,) = lowered.input.encode(floats[number : number + 1])
-            if mismatch := first_mismatch(session, sample, number):
-                break
-            if progress:
-                progress(number + 1, len(floats))
-    return VerifyResult(on, mismatch is None, number + 1, len(session.plan.steps), mismatch)
+    loaded = compiled(model)
+    if inputs is None:
+        floats = probe_samples(loaded, samples, seed)
+    else:
+        floats = loaded.open_inputs(inputs).floats()
+    return verify_on(target, loaded, floats, port, progress)

@@ -1,38 +1,19 @@
 """`edgeq run` and `edgeq eval`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edgeq.api.model import (
-    Model,
-    ModelLike,
-    Outputs,
-    Progress,
-    as_model,
-    compiled,
-    data_for,
-    example_samples,
-    inputs_for,
-    one_or_all,
-)
-from edgeq.api.report_page import PAGE, add_scores
-from edgeq.compiler.describe import describe
-from edgeq.compiler.planning import plan_for
-from edgeq.data import Data, DataLike, Dataset
-from edgeq.data.array_files import to_npy, to_npz
+from edgeq.api.model import ModelLike, Outputs, Progress, compiled, one_or_all
+from edgeq.compiler.example import example_samples
+from edgeq.compiler.output_files import checked_arrays_output, write_arrays
+from edgeq.compiler.scoring import report_score
+from edgeq.data import Data, DataLike
 from edgeq.errors import EdgeqError
-from edgeq.files import PathLike, refuse_overwriting, write_files
-from edgeq.report.page import thumbnail
-from edgeq.targets.sessions import HOST
-from edgeq.tasks import Classify
-
-_MOST_CLASSES = 50
-_MOST_MISTAKES = 20
-"""On the report's page."""
+from edgeq.files import PathLike
+from edgeq.targets import HOST, load_target
 
 
 @dataclass(frozen=True)
@@ -45,13 +26,15 @@ class RunResult:
     classes: tuple[str, ...] | None
     files: tuple[str, ...] | None
     """The picture that each sample came from."""
+    confidences: NDArray[np.float32] | None = None
+    """The probability that the model gives to each prediction. None if it gives no scores."""
 
 
 @dataclass(frozen=True)
 class EvalResult:
     target: str
     accuracy: float
-    """From 0 to 1."""
+    """The share of the samples that are right, from 0 to 1."""
     samples: int
     correct: int
     confusion: NDArray[np.int64]
@@ -63,6 +46,10 @@ class EvalResult:
     metric: str = "accuracy"
     value: float = 0.0
     """The metric's value, which for a classifier is `accuracy`."""
+    precision: tuple[float | None, ...] = ()
+    """For each class, the share of its predictions that are right. None if it has none."""
+    recall: tuple[float | None, ...] = ()
+    """For each class, the share of its samples that are found. None if it has none."""
 
 
 def run(
@@ -79,24 +66,17 @@ def run(
     `output` names an .npy file for the output, or an .npz for several. The bundled example
     has inputs of its own.
     """
-    model = as_model(model)
-    samples = inputs_for(model, example_samples(model, "--input") if inputs is None else inputs)
+    target, loaded = load_target(on, "target"), compiled(model)
+    samples = loaded.open_inputs(example_samples(loaded, "--input") if inputs is None else inputs)
+    task, path = loaded.task.with_data(samples), None
     if output is not None:
-        refuse_overwriting([Path(output)], [model.path, *samples.paths])
-        suffix = ".npy" if len(model.output_shapes) == 1 else ".npz"
-        if Path(output).suffix.lower() not in (suffix, ".npz"):
-            raise EdgeqError(
-                f"The model's outputs are {list(model.output_shapes)}, so {output} would be an "
-                f"{suffix} file. End its name in {suffix}."
-            )
-    outputs = model._run(samples, on, port, progress)
-    if output is not None:
-        is_one = Path(output).suffix.lower() == ".npy"
-        write_files({Path(output): to_npy(*outputs.values()) if is_one else to_npz(outputs)})
-    scores = model._scores
-    predictions = scores.top_classes(outputs[scores.name]) if scores else None
-    classes = samples.class_names(scores.class_count, model.classes) if scores else model.classes
-    return RunResult(on, one_or_all(outputs), predictions, classes, samples.names)
+        path = checked_arrays_output(output, [*loaded.output_shapes], loaded.paths + samples.paths)
+    outputs = target.run(loaded, samples, port, progress)
+    if path is not None:
+        write_arrays(path, outputs)
+    return RunResult(
+        on, one_or_all(outputs), classes=task.classes, files=samples.names, **task.answers(outputs)
+    )
 
 
 def evaluate(
@@ -112,56 +92,16 @@ def evaluate(
 
     `output` names a folder, such as a build's, whose report.html is to show the result.
     """
-    model = as_model(model)
-    if (scores := model._scores) is None:
+    target, loaded = load_target(on, "target"), compiled(model)
+    samples = loaded.open_data(example_samples(loaded, "--data") if data is None else data)
+    task = loaded.task.with_data(samples)
+    if (labels := task.labels(samples)) is None:
         raise EdgeqError(
-            f"The model {model.path} gives outputs of shape {model.output_shapes}, not one score "
-            "for each of several classes. Use `edgeq run`, and score its outputs yourself."
+            f"The model {loaded.title} gives outputs of shape {loaded.output_shapes}, not one "
+            "score for each of several classes. Use `edgeq run`, and score its outputs yourself."
         )
-    data = example_samples(model, "--data") if data is None else data
-    samples, classes = data_for(model, data), scores.class_count
-    labels, names = (
-        samples.labels(classes, model.classes),
-        samples.class_names(classes, model.classes),
-    )
-    predictions = scores.top_classes(model._run(samples, on, port, progress)[scores.name])
-    task = compiled(model).task
-    assert isinstance(task, Classify)
-    score = task.score(labels, predictions)
-    confusion = score.confusion
-    result = EvalResult(on, score.value, len(samples), score.correct, confusion, names)
-    result = replace(result, task=task.name, metric=score.metric, value=score.value)
-    if output is None:
-        return result
-    refuse_overwriting([Path(output) / PAGE], [model.path, *samples.paths])
-    shown = {name: getattr(result, name) for name in ("target", "samples", "correct", "classes")}
-    shown["confusion"] = confusion.tolist() if classes <= _MOST_CLASSES else None
-    shown["mistakes"] = _mistakes(model, samples, labels, predictions)
-    network = model._lowered.network
-    plan, image = plan_for(network, None)
-    info = describe(compiled(model), plan, image, None)
-    return replace(
-        result, report=add_scores(Path(output), info, plan, network.digest().hex(), shown)
-    )
-
-
-def _mistakes(
-    model: Model, samples: Dataset, labels: NDArray[np.int64], predictions: NDArray[np.int64]
-) -> list[dict[str, Any]]:
-    """Some, spread evenly over the data, which is often sorted by class."""
-    wrong, scaling = np.flatnonzero(labels != predictions), samples.preprocessing
-    mistakes = []
-    for i in wrong[:: max(len(wrong) // _MOST_MISTAKES, 1)][:_MOST_MISTAKES].tolist():
-        values = samples.floats([i])
-        (sample,) = scaling.nearest_raw(values) if scaling and scaling.raw_type else values
-        sample = sample if model._spec.is_channels_last else np.moveaxis(sample, 0, -1)
-        sample = sample[..., ::-1] if scaling and scaling.color == "bgr" else sample
-        mistakes.append(
-            {
-                "name": samples.names[i] if samples.names else f"sample {i}",
-                "truth": int(labels[i]),
-                "predicted": int(predictions[i]),
-                **thumbnail(sample.astype(np.float64)),
-            }
-        )
-    return mistakes
+    predictions = task.decode(target.run(loaded, samples, port, progress))
+    score, page = task.score(labels, predictions), None
+    if output is not None:
+        page = report_score(Path(output), loaded, task, on, samples, labels, predictions)
+    return EvalResult(on, classes=task.classes, report=page, task=task.name, **vars(score))

@@ -1,78 +1,17 @@
 """`edgeq tune`."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
-from edgeq.api.model import ModelLike, Progress, as_model
-from edgeq.compiler.planning import PlanOptions, device_of, fitted_plan
-from edgeq.device.stopwatch import Stopwatch
-from edgeq.errors import EdgeqError
-from edgeq.files import DEFAULT_TUNING, PathLike, refuse_overwriting, write_files
+from edgeq.api.model import ModelLike, Progress, compiled
+from edgeq.compiler.output_files import is_our_tuning
+from edgeq.compiler.planning import PlanOptions
+from edgeq.compiler.tuner import TuneResult, tune_model
+from edgeq.files import DEFAULT_TUNING, PathLike, check_replaceable
 from edgeq.hardware.board import load_board
-from edgeq.plan.kernels import Variant, variants_of
-from edgeq.plan.planner import Step, io_buffer_bytes
-from edgeq.plan.tuning import (
-    Choice,
-    Entry,
-    Tuning,
-    is_tunable,
-    layer_key,
-    merged,
-    read_tuning,
-    tuning_file,
-    variant_for,
-)
 
-_MOST_CANDIDATES = 16
-"""By the cost model's estimate. Those with the least scratch are measured as well."""
-
-
-@dataclass(frozen=True)
-class TunedLayer:
-    name: str
-    variants: int
-    """How many were measured. It is 0 where the file had an entry already."""
-    default_cycles: int | None
-    """Of the variant that the cost model chose."""
-    fastest: Choice
-    least_scratch: Choice
-
-
-@dataclass(frozen=True)
-class TuneResult:
-    board: str
-    file: Path
-    entries: int
-    """In the whole file."""
-    timing: str | None
-    """As for `bench`. None if nothing had to be measured."""
-    layers: tuple[TunedLayer, ...]
-
-
-def _candidates(step: Step, core: str, room: int, everything: bool) -> list[Variant]:
-    """The cost model's own choice comes first."""
-    own = step.variant
-    variants = sorted(variants_of(step.operation, core), key=lambda variant: variant.cycles)
-    variants = [x for x in variants if x.scratch_bytes <= max(room, own.scratch_bytes)]
-    least = min(variant.scratch_bytes for variant in variants)
-    chosen = [x for i, x in enumerate(variants) if everything or i < _MOST_CANDIDATES]
-    chosen += [x for x in variants[len(chosen) :] if x.scratch_bytes == least]
-    return [own, *(x for x in chosen if (x.kernel, x.settings) != (own.kernel, own.settings))]
-
-
-def _entry(variants: list[Variant], cycles: list[int], timing: str) -> Entry:
-    choices = [
-        Choice(variant.kernel, variant.settings, count, variant.scratch_bytes)
-        for variant, count in zip(variants, cycles, strict=True)
-    ]
-    return Entry(
-        timing,
-        fastest=min(choices, key=lambda x: (x.cycles, x.scratch_bytes)),
-        least_scratch=min(choices, key=lambda x: (x.scratch_bytes, x.cycles)),
-    )
+__all__ = ["TuneResult", "tune"]
 
 
 def tune(
@@ -93,45 +32,15 @@ def tune(
     that has an entry is not measured again, unless a real board can replace the emulator's.
     `everything` measures also the variants that the cost model expects to be slow.
     """
-    target, model, path = load_board(board), as_model(model, options), Path(output)
-    if model._planning.tuning:
-        raise EdgeqError("A tuning file is what tune writes. Name it with -o, or with --merge.")
-    refuse_overwriting([path], [model.path, Path(board)])
-    known: Tuning = read_tuning(path) if not reset and path.exists() else {}
-    for other in merge:
-        known = merged(known, read_tuning(Path(other)))
-
-    core, device = target.family.cpu, device_of(target)
-    rooms: dict[str, tuple[Step, int]] = {}
-    for network, _ in model._profile.plans:
-        plan, _ = fitted_plan(network, target, model._planning)
-        limit = min(target.work_room - io_buffer_bytes(network), model._planning.ram or 2**32)
-        for step in plan.steps:
-            if is_tunable(step, core):
-                room = limit - step.live_bytes + step.variant.scratch_bytes
-                rooms.setdefault(layer_key(step.operation), (step, room))
-
-    layers, timing = [], None
-    with ExitStack() as opened:
-        stopwatch = Stopwatch(target, port, opened)
-        for key, (step, room) in rooms.items():
-            cycles: list[int] = []
-            if not _is_current(known.get((device, key)), step, core, stopwatch):
-                variants = _candidates(step, core, room, everything)
-                cycles, timing = stopwatch.time(step.operation, variants)
-                known[device, key] = _entry(variants, cycles, timing)
-            entry = known[device, key]
-            name, default = step.operation.layer.name, cycles[0] if cycles else None
-            layers.append(
-                TunedLayer(name, len(cycles), default, entry.fastest, entry.least_scratch)
-            )
-            if progress:
-                progress(len(layers), len(rooms))
-    write_files({path: tuning_file(known)})
-    return TuneResult(target.name, path, len(known), timing, tuple(layers))
-
-
-def _is_current(entry: Entry | None, step: Step, core: str, stopwatch: Stopwatch) -> bool:
-    if entry is None or variant_for(entry.fastest, variants_of(step.operation, core)) is None:
-        return False
-    return entry.timing == "measured" or stopwatch.is_emulated
+    target, loaded, path = load_board(board), compiled(model, options), Path(output)
+    check_replaceable(path, [*loaded.paths, Path(board)], is_our_tuning)
+    return tune_model(
+        loaded,
+        target,
+        port,
+        path,
+        merge=merge,
+        reset=reset,
+        everything=everything,
+        progress=progress,
+    )

@@ -7,7 +7,7 @@ import typer
 
 
 def board_names() -> list[str]:
-    """For the shell to complete."""
+    """The names that the shell completes."""
     from edgeq.hardware import board
 
     return board.all_board_names()

@@ -66,8 +66,13 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], text_column
 
 
 def folder_argument(folder: Path | None) -> str:
-    """For a suggested command: nothing for the default folder, and any other quoted."""
+    """The folder in a suggested command: nothing for the default one, and any other quoted."""
     return "" if folder in (None, DEFAULT_FOLDER) else f" {shlex.quote(str(folder))}"
+
+
+def layer_name(number: int | None, name: str) -> str:
+    """A table's first cell. Only layers with weights have a number."""
+    return f"{number or '':>2} {name}"
 
 
 def sides(sizes: Sequence[int]) -> str:
@@ -86,7 +91,7 @@ def announced(model: Path | None) -> Path | None:
 
 @contextmanager
 def progress_bar(title: str = "Running") -> Iterator[Callable[[int, int], None]]:
-    """A bar, on a terminal only."""
+    """Shows a bar, on a terminal only."""
     from rich.console import Console
     from rich.progress import Progress
 

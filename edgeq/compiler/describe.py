@@ -1,17 +1,15 @@
 """What a planned model is and needs."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from edgeq.compiler.model import CompiledModel
 from edgeq.compiler.planning import plan_for
-from edgeq.fpga.image import write_engine_image
-from edgeq.fpga.planner import EnginePlan
 from edgeq.hardware.board import Board
-from edgeq.hardware.fpga_board import SLOT_BITS, FpgaBoard
 from edgeq.plan.image import Image
 from edgeq.plan.planner import Plan
-from edgeq.report import engine_summary, summary
+from edgeq.report import summary
 from edgeq.report.summary import Buffers, LayerInfo
 
 
@@ -44,7 +42,7 @@ class ModelInfo:
     buffers: Buffers
     notes: tuple[str, ...]
     board: str | None = None
-    """This and the rest are set where a board was named."""
+    """This field and those up to `problems` are set where a board was named."""
     fits: bool | None = None
     flash_bytes: int | None = None
     flash_limit: int | None = None
@@ -52,17 +50,18 @@ class ModelInfo:
     ram_limit: int | None = None
     problems: tuple[str, ...] = ()
     cycles: int | None = None
-    """Of one run. This and the rest are set for an FPGA, whose planner knows them exactly."""
+    """The cycles of one run on the board, or else on a Cortex-M4."""
     clock_hz: int | None = None
     seconds: float | None = None
+    timing: str | None = None
+    """The cycles are "estimated", or on an FPGA "planned", which is exact."""
 
 
-def _described(
-    model: CompiledModel, layers: tuple[LayerInfo, ...], model_hash: str, **fields: Any
-) -> ModelInfo:
+def model_info(model: CompiledModel, steps: Iterable[LayerInfo], **fields: Any) -> ModelInfo:
+    """`fields` are those that depend on the target."""
+    layers = tuple(replace(step, number=model.layer_numbers.get(step.name)) for step in steps)
     return ModelInfo(
         model=model.name,
-        model_hash=model_hash,
         input_shape=model.input_shape,
         outputs=tuple(
             OutputInfo(x.name, x.shape, x.scale, x.offset, bool(x.tail))
@@ -77,38 +76,24 @@ def _described(
 
 
 def describe(model: CompiledModel, plan: Plan, image: Image, board: Board | None) -> ModelInfo:
-    fit = board and summary.fit(plan, image, board)
-    return _described(
+    """A plan for the C runtime. Without a board, its cycles are those of the default core."""
+    cycles = plan.estimated_cycles
+    info = model_info(
         model,
-        tuple(map(summary.describe_layer, plan.steps)),
-        image.model_hash,
+        map(summary.describe_layer, plan.steps),
+        model_hash=image.model_hash,
         weight_bytes=summary.weight_bytes(plan),
         image_bytes=len(image.data),
         arena_bytes=image.header["arena_bytes"],
         notes=summary.notes(plan),
-        **({"fits": not fit.problems, **vars(fit)} if fit else {}),
+        cycles=cycles,
+        timing="estimated",
     )
-
-
-def describe_engine(model: CompiledModel, plan: EnginePlan, board: FpgaBoard) -> ModelInfo:
-    word_bytes, size = board.engine.word_bytes, len(write_engine_image(plan).data)
-    return _described(
-        model,
-        tuple(map(engine_summary.describe_step, plan.steps)),
-        plan.network.digest().hex(),
-        weight_bytes=sum(step.weight_bytes for step in plan.steps),
-        image_bytes=size,
-        arena_bytes=sum(plan.area_words) * word_bytes,
-        notes=engine_summary.notes(plan),
-        board=board.name,
-        fits=True,
-        flash_bytes=size,
-        flash_limit=1 << SLOT_BITS,
-        ram_bytes=plan.words * word_bytes,
-        ram_limit=board.engine.memory_bytes,
-        cycles=plan.cycles,
-        clock_hz=board.clock_hz,
-        seconds=plan.cycles / board.clock_hz,
+    if board is None:
+        return info
+    fit, clock_hz = summary.fit(plan, image, board), board.clock_hz
+    return replace(
+        info, **vars(fit), fits=not fit.problems, clock_hz=clock_hz, seconds=cycles / clock_hz
     )
 
 

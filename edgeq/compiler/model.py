@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgeq.compiler.batches import BatchRunner, Floats, Progress, run_batches
+from edgeq.compiler.clipping import warn_if_clipped
 from edgeq.compiler.planning import Planning, PlanOptions, open_host
 from edgeq.compiler.profiles import Profile
 from edgeq.data import Data, DataLike, Dataset, InputSpec, open_dataset, shape_of
 from edgeq.data.dataset import plain_floats
-from edgeq.files import PathLike
-from edgeq.frontend import read_model
+from edgeq.files import PathLike, source_digests
+from edgeq.frontend import at_shape, parse_graph, read_graph
 from edgeq.frontend.graph import Graph
-from edgeq.frontend.onnx_reader import read_onnx
 from edgeq.host.processor import thread_limit
 from edgeq.lower import Lowered
-from edgeq.network import Network
+from edgeq.network import Convolution, Network
 from edgeq.tasks import task_of
 
 
@@ -26,7 +26,12 @@ class CompiledModel:
     """It keeps its Graph, and so never reads a file again. `title` names it in messages."""
 
     def __init__(
-        self, graph: Graph, title: str, options: PlanOptions | None = None, path: Path | None = None
+        self,
+        graph: Graph,
+        title: str,
+        options: PlanOptions | None = None,
+        path: Path | None = None,
+        sources: dict[Path, str] | None = None,
     ) -> None:
         self.options = options = options or {}
         if unknown := options.keys() - PlanOptions.__optional_keys__:
@@ -34,7 +39,10 @@ class CompiledModel:
         self._given_graph, self.title = graph, title
         self.path = path
         """The file that it was read from, if there was one."""
+        self.sources = sources or {}
+        """The digest that each of its files had then, by absolute path."""
         shapes, tuning = options.get("shapes") or [], options.get("tuning")
+        graph = at_shape(graph, title, shapes[0] if shapes else None)
         self.profile = Profile(graph, title, shapes, options.get("profile"))
         self.planning = Planning(options.get("ram"), Path(tuning) if tuning else None, self.profile)
         self.lowered = self.profile.default
@@ -42,27 +50,29 @@ class CompiledModel:
         coding = self.lowered.input
         self.graph = graph.at(coding.shape)
         self.spec = InputSpec(coding.shape, coding.is_channels_last, graph.preprocessing)
-        self.task = task_of(self.lowered.outputs, None, graph.classes, title)
+        self.task = task_of(graph, self.lowered.outputs, title)
         self._host_runners: dict[Network, BatchRunner] = {}
 
     @classmethod
     def from_file(cls, path: Path, options: PlanOptions | None = None) -> "CompiledModel":
-        shapes = (options or {}).get("shapes")
-        return cls(read_model(path, shapes[0] if shapes else None), str(path), options, path)
+        graph = read_graph(path)
+        return cls(graph, str(path), options, path, source_digests([path, *graph.external_files]))
 
     @classmethod
     def from_bytes(
         cls, data: bytes, title: str, options: PlanOptions | None = None
     ) -> "CompiledModel":
         """`data` is what a model's file would hold."""
-        return cls(read_onnx(data, Path()), title, options)
+        return cls(parse_graph(data, title), title, options)
 
     def with_options(self, options: PlanOptions) -> "CompiledModel":
-        return CompiledModel(self._given_graph, self.title, self.options | options, self.path)
+        return CompiledModel(
+            self._given_graph, self.title, self.options | options, self.path, self.sources
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the Graph alone. The open runtimes belong to this process."""
-        return CompiledModel, (self._given_graph, self.title, self.options, self.path)
+        return CompiledModel, (self._given_graph, self.title, self.options, self.path, self.sources)
 
     @property
     def name(self) -> str:
@@ -72,11 +82,17 @@ class CompiledModel:
     @property
     def paths(self) -> tuple[Path, ...]:
         """The files that it was read from, which no output may overwrite."""
-        return () if self.path is None else (self.path,)
+        return tuple(self.sources)
 
     @property
     def network(self) -> Network:
         return self.lowered.network
+
+    @property
+    def layer_numbers(self) -> dict[str, int]:
+        """The number of each layer with weights, by its name."""
+        names = dict.fromkeys(x.name for x in self.network.layers if isinstance(x, Convolution))
+        return {name: number for number, name in enumerate(names, 1)}
 
     @property
     def classes(self) -> tuple[str, ...] | None:
@@ -98,13 +114,17 @@ class CompiledModel:
         if not self.profile.is_plain and (shape := shape_of(data, spec)):
             self.profile.at(shape)
             spec = replace(spec, shape=shape)
-        return open_dataset(data, spec, what)
+        return self._checked(open_dataset(data, spec, what))
 
     def open_inputs(self, inputs: Data | ArrayLike | PathLike) -> Dataset:
         """Samples that need no labels, so that a pair of arrays is two samples."""
         if plain := plain_floats(inputs, self.spec, "input"):
-            return plain
+            return self._checked(plain)
         return self.open_data(inputs if isinstance(inputs, Data) else Data(inputs), "input")
+
+    def _checked(self, samples: Dataset) -> Dataset:
+        warn_if_clipped(self.profile.at(samples.shape).input, samples)
+        return samples
 
     def random_inputs(self, count: int, seed: int = 0) -> Floats:
         """Noise over the input quantizer's range, or else -1 to 1, and a little more."""
@@ -116,9 +136,12 @@ class CompiledModel:
         return scaling.reals(scaling.nearest_raw(noise)) if scaling else noise
 
     def run(self, samples: Dataset | Floats, progress: Progress | None = None) -> dict[str, Floats]:
-        """The real outputs by name, from the C runtime on this computer's cores."""
+        """The real outputs by name, from the C runtime on this computer's cores.
+
+        An array is taken as edgeq's own, and nothing is said about it.
+        """
         if not isinstance(samples, Dataset):
-            samples = self.open_inputs(samples)
+            samples = plain_floats(samples, self.spec, "input") or self.open_inputs(samples)
         shaped = self.profile.at(samples.shape)
 
         def runner_for(lowered: Lowered) -> BatchRunner:

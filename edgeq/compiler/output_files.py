@@ -58,8 +58,8 @@ def checked_arrays_output(output: PathLike, names: list[str], inputs: Iterable[P
     check_replaceable(path, inputs, _is_our_arrays)
     if path.suffix.lower() not in (suffix, ".npz"):
         raise EdgeqError(
-            f"The model's outputs are {names}, so {output} would be an {suffix} file. Give a "
-            f"name ending in {suffix}."
+            f"The model's outputs are {names}, so {output} would be an {suffix} file. End its "
+            f"name in {suffix}."
         )
     return path
 

@@ -32,9 +32,9 @@ class PlanOptions(TypedDict, total=False):
     tuning: PathLike | None
     """A file from `tune`."""
     shapes: Sequence[Sequence[int]] | None
-    """Of one sample, in place of the model's own; for implicit-batch, with a batch size first."""
+    """Shapes of one sample, in place of the model's own. For implicit-batch, the batch is first."""
     profile: str | None
-    """For several shapes: optimal (the default), range, range+optimal or implicit-batch."""
+    """How shapes are planned: optimal (the default), range, range+optimal or implicit-batch."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Planning:
 
 
 def refuse_for_engine(planning: Planning | None, board: FpgaBoard) -> None:
-    """The options that only the C runtime has."""
+    """Refuses the options that only the C runtime has."""
     planning = planning or Planning()
     has_shapes = planning.profile is not None and not planning.profile.is_plain
     causes = {

@@ -62,7 +62,7 @@ class Profile:
 
     @property
     def default(self) -> Lowered:
-        """That of the first plan, which a runtime selects at first."""
+        """The model at the shape of the first plan, which a runtime selects at first."""
         return self._lower(self._exact[0], False) if self._exact else self._lower(self._most, True)
 
     def at(self, shape: Shape) -> Lowered:
@@ -78,7 +78,8 @@ class Profile:
             if self.plans[-1][1].takes(lowered.network):
                 return lowered
         known = [*map(shown, self._exact)]
-        known += [f"{shown(self._least)} to {shown(self._most)}"] * self._has_range
+        if self._has_range:
+            known.append(f"{shown(self._least)} to {shown(self._most)}")
         raise EdgeqError(
             f"The samples have the shape {shown(shape)}, and the model is built for "
             f"{' and '.join(known)}. Add that --shape."
@@ -114,11 +115,11 @@ class Profile:
 
         coverage, uneven = cover_range(largest, least[:2], smaller)
         if uneven:
-            step = max(coverage.height.stride, coverage.width.stride)
+            period = max(coverage.height.stride, coverage.width.stride)
             warn(
                 f"The layer {uneven!r} is padded differently from one size to the next, so the "
-                f"range takes only sizes that are a multiple of {step} below {shown(self._most)}. "
-                f"For others, add each --shape and use --profile {BOTH}."
+                f"range takes only sizes that are a multiple of {period} below "
+                f"{shown(self._most)}. For others, add each --shape and use --profile {BOTH}."
             )
         return coverage
 

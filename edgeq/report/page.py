@@ -1,25 +1,19 @@
 """report.html: one page that needs no other file, no network and no script."""
 
-import base64
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
-from numpy.typing import NDArray
 
-from edgeq import __version__
+from edgeq import __version__, tasks
 from edgeq.errors import printable
 from edgeq.plan.layout import qwords
 from edgeq.plan.planner import Plan
 
 Fields = Mapping[str, Any]
 
-_THUMBNAIL_SIDE = 96
-_MOST_POINTS = 200
-_MOST_TRACES = 9
+_TEMPLATE_DIRS = Path(__file__).resolve().parent, Path(tasks.__file__).resolve().parent
 
 
 def memory_map(plan: Plan) -> dict[str, Any]:
@@ -37,23 +31,6 @@ def memory_map(plan: Plan) -> dict[str, Any]:
     ]
     names = "offset", "bytes", "first", "last", "is_scratch"
     return {"links": links, "buffers": [dict(zip(names, x, strict=True)) for x in spans if x[1]]}
-
-
-def thumbnail(sample: NDArray[Any]) -> dict[str, Any]:
-    """Of a sample with its channels last: a picture, or a trace for each channel of a signal."""
-    from PIL import Image
-
-    span = float(np.ptp(sample)) or 1.0
-    shares = (sample - sample.min()) / span
-    if sample.ndim == 3 and min(sample.shape[:2]) > 1:
-        pixels = shares if sample.shape[2] == 3 else shares.mean(axis=2)
-        picture, file = Image.fromarray(np.rint(255 * pixels).astype(np.uint8)), io.BytesIO()
-        picture.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
-        picture.save(file, "PNG")
-        return {"png": base64.b64encode(file.getvalue()).decode()}
-    columns = shares.reshape(-1, sample.shape[-1] if sample.ndim > 1 else 1)
-    columns = columns[:: -(-len(columns) // _MOST_POINTS), :_MOST_TRACES]
-    return {"traces": np.rint(100 * columns.T).astype(int).tolist()}
 
 
 def _lanes(links: Sequence[Sequence[int]]) -> list[dict[str, int]]:
@@ -78,7 +55,7 @@ def render_page(
 ) -> bytes:
     """`info` and `bench` hold the fields of a ModelInfo and of a BenchResult."""
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).resolve().parent),
+        loader=jinja2.FileSystemLoader(_TEMPLATE_DIRS),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=lambda x: printable(x) if type(x) is str else x,

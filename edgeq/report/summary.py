@@ -24,12 +24,12 @@ class Buffers:
     kernel_elements: int
     kernel_qwords: int
     kn2row_col_block: int
-    """Pixels; 0 for a layer that does not use the table kn2row kernel."""
+    """The pixels in a block; 0 for a layer that does not use the table kn2row kernel."""
     kn2row_table_bytes: int
     kn2row_accumulator_bytes: int
     kn2row_bytes: int
     scratch_bytes: int
-    """Of any kernel, kn2row buffers included."""
+    """The scratch of any kernel, kn2row buffers included."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class LayerInfo(Buffers):
     name: str
     kernel: str
     output_shape: tuple[int, int, int]
-    """Height, width and channels."""
+    """The output's height, width and channels."""
     weight_bits: int
     input_bits: int
     output_bits: int
@@ -47,6 +47,8 @@ class LayerInfo(Buffers):
     weight_bytes: int
     live_bytes: int
     """The part of the arena that is in use while it runs."""
+    number: int | None = None
+    """Layers with weights count from 1, as for `quantize --layer`. Other steps have no number."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Fit:
     """The arena, one buffer for input and output, and the reserve for the stack and the agent."""
     ram_limit: int
     problems: tuple[str, ...]
-    """Why it does not fit. Empty if it does."""
+    """Why the model does not fit. Empty if it does."""
 
 
 def describe_layer(step: Step) -> LayerInfo:

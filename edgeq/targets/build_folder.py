@@ -1,123 +1,172 @@
-"""The folder that `edgeq build` writes, and that `flash`, `bench` and `emulate` read."""
+"""The folder that `edgeq build` writes, and that `flash`, `bench` and `emulate` read.
+
+report.json lists each file with its digest. No other file, and none that has been edited since,
+is ever replaced or deleted.
+"""
 
 import json
+import os
 import zlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
+import msgspec
 import numpy as np
 
+from edgeq.cache import folder_lock
+from edgeq.compiler.describe import ModelInfo
 from edgeq.data.array_files import read_arrays, to_npz
-from edgeq.errors import EdgeqError
-from edgeq.files import read_file
-from edgeq.firmware.flash_files import ERASED, to_hex, to_uf2
-from edgeq.fpga.image import EngineImage
-from edgeq.hardware.board import AnyBoard, Board, board_from_fields
-from edgeq.hardware.fpga_board import FpgaBoard
+from edgeq.errors import EdgeqError, some
+from edgeq.files import (
+    digest_at,
+    digest_of,
+    read_file,
+    read_if_there,
+    refuse_overwriting,
+    write_files,
+)
+from edgeq.fpga.synthesis import Usage
+from edgeq.hardware.board import AnyBoard, board_from_fields
 from edgeq.network import Values
-from edgeq.plan.image import Image, seal
-from edgeq.targets.engine_folder import SavedEngineBuild, all_engine_files, read_engine_build
+from edgeq.report.parts import PAGE, PARTS, is_our_page, page_for_build
+from edgeq.targets.builds import IMAGE, PROBES, REPORT, Build, SavedBuild, SavedReport
+from edgeq.targets.choice import target_of
+from edgeq.targets.mcu import flash_files  # noqa: F401 TEMPORARY
+from edgeq.targets.sources import SOURCES, sources_file, warn_if_stale
 
-FORMAT_VERSION = 1
-
-ELF, BIN, HEX, UF2 = "firmware.elf", "firmware.bin", "firmware.hex", "firmware.uf2"
-IMAGE, REPORT, PROBES = "model.eqb", "report.json", "probes.npz"
-
-
-def flash_files(board: Board, flash: bytes) -> dict[str, bytes]:
-    """The contents of flash, in each form that the board's tools take."""
-    start = board.family.flash_start
-    if board.family.drive_file == UF2:
-        return {BIN: flash, UF2: to_uf2(start, flash)}
-    return {BIN: flash, HEX: to_hex(start, flash)}
+FORMAT_VERSION = 2
 
 
-def stale_files(folder: Path, written: Iterable[str]) -> set[str]:
-    """An earlier build for another board may have left a file that would flash the wrong model."""
-    return {ELF, BIN, HEX, UF2, *all_engine_files()} - set(written) if has_build(folder) else set()
+@dataclass(frozen=True, kw_only=True)
+class BuildResult(ModelInfo):
+    folder: Path
+    files: tuple[str, ...]
+    code_bytes: int
+    """The size of the firmware without its model, or of the bitstream."""
+    logic: dict[str, Usage] | None = None
+    """This field and the rest are set for a bitstream."""
+    memories: dict[str, Usage] | None = None
+    fmax_hz: int | None = None
 
 
-def report_file(fields: dict[str, Any], board: AnyBoard, code: bytes) -> bytes:
-    """It holds the board's whole definition, so a build needs no other file later."""
-    definition = board.definition
-    own = {"code_bytes": len(code), "code_crc": zlib.crc32(code), "board_definition": definition}
-    report = {"format_version": FORMAT_VERSION, **fields, **own}
+def write_build(folder: Path, build: Build, sources: Mapping[Path, str]) -> BuildResult:
+    """`sources` are the user's files that it was made from, each with its digest."""
+    probes = {"inputs": build.inputs, "outputs": build.outputs}
+    files = {
+        **build.files,
+        IMAGE: build.image.data,
+        PROBES: to_npz({**probes, "model_hash": np.array(build.image.model_hash)}),
+    }
+    files[REPORT] = _report_file(build, files)
+    with folder_lock(folder):
+        files |= page_for_build(folder, build.info, build.plan)
+        files[SOURCES] = sources_file(folder, sources)
+        ours = _own_files(folder)
+        # A file of another board's build would flash the wrong model.
+        obsolete = [folder / name for name in ours - files.keys()]
+        contents = {folder / name: data for name, data in files.items()}
+        refuse_overwriting([*contents, *obsolete], sources)
+        others = [name for name in files if name not in ours]
+        if blocking := [
+            x for x in others if digest_at(folder / x) not in (None, digest_of(files[x]))
+        ]:
+            raise EdgeqError(
+                f"The build would overwrite {some(blocking)} in {folder}, which edgeq did not "
+                "write, or which changed since. Build into another folder with -o, or move those."
+            )
+        write_files(contents, obsolete)
+    names = tuple(name for name in files if not name.startswith("."))
+    return BuildResult(
+        **vars(build.info), **build.usage, folder=folder, files=names, code_bytes=len(build.code)
+    )
+
+
+def _report_file(build: Build, files: Mapping[str, bytes]) -> bytes:
+    """It holds the board's whole definition, so that a build needs no other file later."""
+    report = {
+        "format_version": FORMAT_VERSION,
+        **asdict(build.info),
+        **build.report,
+        "code_bytes": len(build.code),
+        "code_crc": zlib.crc32(build.code),
+        "board_definition": build.board.definition,
+        "files": {name: digest_of(data) for name, data in files.items()},
+    }
     return (json.dumps(report, indent=2) + "\n").encode()
 
 
-def probes_file(inputs: Values, outputs: Values, image: Image | EngineImage) -> bytes:
-    """Inputs as the runtime takes them, and the reference's outputs for them."""
-    return to_npz({"inputs": inputs, "outputs": outputs, "model_hash": np.array(image.model_hash)})
-
-
-@dataclass(frozen=True)
-class SavedBuild:
-    board: Board
-    flash: bytes
-    code_crc: int
-    layers: list[tuple[str, str, int]]
-    """The name, kernel and MACs of each step."""
-    image: Image
-    inputs: Values
-    outputs: Values
-
-
-def has_build(folder: Path) -> bool:
+def _read_report(folder: Path, text: bytes) -> SavedReport | None:
+    """None if the text is not a build's report."""
     try:
-        return (folder / REPORT).is_file()
-    except OSError:
-        return False
+        fields = json.loads(text)
+        if fields["format_version"] > FORMAT_VERSION and "model_hash" in fields:
+            raise EdgeqError(
+                f"A newer edgeq made the build in {folder}. Upgrade, or build into another folder."
+            )
+        return msgspec.convert(fields, SavedReport)
+    except (ValueError, KeyError, TypeError, RecursionError, msgspec.ValidationError):
+        return None
 
 
-def _read_firmware_build(
-    folder: Path,
-    board: Board,
-    report: dict[str, Any],
-    layers: list[tuple[str, str, int]],
-    image: Image,
-    probes: tuple[Values, Values],
-) -> SavedBuild | None:
-    """None if the files do not belong together."""
-    flash = read_file(folder / BIN, "firmware")
-    code, code_crc = flash[: report["code_bytes"]], report["code_crc"]
-    is_whole = seal(image.data) == image.data and len(layers) == image.step_count
-    is_whole &= flash == code.ljust(board.family.code_bytes, ERASED) + image.data
-    is_whole &= zlib.crc32(code) == code_crc
-    return SavedBuild(board, flash, code_crc, layers, image, *probes) if is_whole else None
+def _board_of(folder: Path, report: SavedReport) -> AnyBoard:
+    return board_from_fields(report.board, report.board_definition, str(folder / REPORT))
 
 
-def read_build(folder: Path) -> SavedBuild | SavedEngineBuild:
-    if not has_build(folder):
+def _read_probes(folder: Path, report: SavedReport) -> tuple[Values, Values] | None:
+    """None if the file is damaged, or is another model's."""
+    try:
+        names = ["inputs", "outputs", "model_hash"]
+        inputs, outputs, model_hash = read_arrays(folder / PROBES, "probes", names)
+    except (EdgeqError, ValueError, KeyError):
+        return None
+    return (inputs, outputs) if str(model_hash) == report.model_hash else None
+
+
+def _own_files(folder: Path) -> set[str]:
+    """The names of the files in `folder` that are still as edgeq wrote them."""
+    ours = {PARTS, SOURCES, PAGE} if is_our_page(folder / PAGE) else {PARTS, SOURCES}
+    if (report := _read_report(folder, read_if_there(folder / REPORT))) is None:
+        return ours
+    if report.files is None:
+        return {REPORT, *ours, *_unlisted_files(folder, report)}
+    listed = [
+        name for name in report.files if (folder / name).resolve().is_relative_to(folder.resolve())
+    ]
+    return {REPORT, *ours, *(x for x in listed if digest_at(folder / x) == report.files[x])}
+
+
+def _unlisted_files(folder: Path, report: SavedReport) -> set[str]:
+    """A report of version 1 lists no files, so each is known by its agreeing with the report."""
+    names = {PROBES} if _read_probes(folder, report) else set()
+    with suppress(EdgeqError, ValueError):  # the report is damaged, and vouches for no more
+        if bytes.fromhex(report.model_hash) in read_if_there(folder / IMAGE):
+            names.add(IMAGE)
+        names |= target_of(_board_of(folder, report)).unlisted_files(folder, report)
+    return names
+
+
+def read_build(folder: Path) -> SavedBuild:
+    """It warns if a file that the build was made from has changed since."""
+    if not os.path.isfile(folder / REPORT):  # noqa: PTH113
         raise EdgeqError(
             f"There is no build in {folder}. Run `edgeq build --board BOARD` first, and give the "
             "folder that it writes."
         )
     damaged = EdgeqError(
-        f"The files in {folder} are damaged, or from different builds. Run `edgeq build` again."
+        f"The files in {folder} are damaged, or from different builds. Delete them, and run "
+        "`edgeq build` again."
     )
     data = read_file(folder / IMAGE, "model image")
-    build: SavedBuild | SavedEngineBuild | None
+    if (report := _read_report(folder, read_file(folder / REPORT, "report"))) is None:
+        raise damaged
+    board, probes = _board_of(folder, report), _read_probes(folder, report)
     try:
-        report = json.loads(read_file(folder / REPORT, "report"))
-        if report["format_version"] > FORMAT_VERSION:
-            raise EdgeqError(f"A newer edgeq made the build in {folder}. Upgrade, or build again.")
-        title = str(folder / REPORT)
-        board = board_from_fields(str(report["board"]), report["board_definition"], title)
-        layers = [(str(x["name"]), str(x["kernel"]), int(x["macs"])) for x in report["layers"]]
-        try:
-            names = ["inputs", "outputs", "model_hash"]
-            inputs, outputs, probed_hash = read_arrays(folder / PROBES, "probes", names)
-        except EdgeqError:
-            raise damaged from None
-        probes = inputs, outputs
-        if isinstance(board, FpgaBoard):
-            build = read_engine_build(folder, board, report, layers, EngineImage(data), probes)
-        else:
-            build = _read_firmware_build(folder, board, report, layers, Image(data), probes)
-        if build is None or not report["model_hash"] == build.image.model_hash == str(probed_hash):
-            raise damaged
-    except (ValueError, KeyError, TypeError, AttributeError):
+        found = target_of(board).read_flash(folder, report, data)
+    except (ValueError, KeyError):  # the image is too short for its header
         raise damaged from None
-    return build
+    if found is None or probes is None or found[0].model_hash != report.model_hash:
+        raise damaged
+    is_stale = warn_if_stale(folder)
+    return SavedBuild(folder, board, report, *found, *probes, is_stale=is_stale)

@@ -1,18 +1,14 @@
-"""A network on the engine of an FPGA board."""
+"""A Network that is open on the engine of an FPGA board."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeq.device.engine_runtime import EngineRuntime
-from edgeq.device.ports import open_port
-from edgeq.fpga.image import write_engine_image
-from edgeq.fpga.planner import EnginePlan, fitted_engine_plan
+from edgeq.fpga.planner import EnginePlan
 from edgeq.fpga.storage import unpack
-from edgeq.hardware.fpga_board import FpgaBoard
 from edgeq.network import Network, Tensor, Values
 
 
@@ -20,6 +16,14 @@ from edgeq.network import Network, Tensor, Values
 class EngineSession:
     plan: EnginePlan
     runtime: EngineRuntime
+
+    @property
+    def network(self) -> Network:
+        return self.plan.network
+
+    @property
+    def step_count(self) -> int:
+        return len(self.plan.steps)
 
     def run(self, sample: Values) -> NDArray[np.uint8]:
         """The bytes of the output, as the C runtime gives them."""
@@ -36,13 +40,3 @@ class EngineSession:
             self.runtime.step(step.address)
             values = unpack(step.target, self.runtime.read(step.target_address, step.target.words))
             yield step.stage.conv.name, step.stage.kernel, step.stage.output, values
-
-
-@contextmanager
-def open_engine_session(
-    network: Network, board: FpgaBoard, port: str | None
-) -> Iterator[EngineSession]:
-    plan = fitted_engine_plan(network, board)
-    image = write_engine_image(plan)
-    with open_port(port, board, lambda: image.data, timed=True) as serial_port:
-        yield EngineSession(plan, EngineRuntime(serial_port, board, image))

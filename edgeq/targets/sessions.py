@@ -1,27 +1,16 @@
-"""The places where a network can run: the reference, the host, or a board."""
+"""A Network that is open in the C runtime, on the host or on a microcontroller."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeq.compiler.planning import Planning, fitted_plan, open_host, refuse_for_engine
-from edgeq.errors import EdgeqError
-from edgeq.hardware.board import all_board_names, is_board_file, load_any_board, unknown_name
-from edgeq.hardware.fpga_board import FpgaBoard
 from edgeq.network import Network, Tensor, Values
 from edgeq.plan.fusion import Output
 from edgeq.plan.layout import qwords, unpack
 from edgeq.plan.planner import Plan
-
-if TYPE_CHECKING:
-    from edgeq.targets.engine_session import EngineSession
-
-HOST, REFERENCE = "host", "reference"
 
 
 class Runtime(Protocol):
@@ -39,6 +28,14 @@ class Runtime(Protocol):
 class Session:
     plan: Plan
     runtime: Runtime
+
+    @property
+    def network(self) -> Network:
+        return self.plan.network
+
+    @property
+    def step_count(self) -> int:
+        return len(self.plan.steps)
 
     def write_input(self, sample: Values) -> None:
         self.runtime.write_input(sample.astype(self.plan.network.input_dtype).tobytes())
@@ -66,64 +63,3 @@ class Session:
                 stored = self.runtime.read_arena(self.plan.offsets[tensor], 4 * qwords(tensor))
                 values = unpack(tensor, stored)
             yield layer.name, step.variant.kernel, tensor, values
-
-
-def _session(plan: Plan, runtime: Runtime) -> Session:
-    runtime.set_shape(*plan.network.input.shape[:2])
-    return Session(plan, runtime)
-
-
-def check_target(on: str, port: str | None) -> None:
-    if on not in (HOST, REFERENCE) and on not in all_board_names() and not is_board_file(on):
-        raise unknown_name("target", on, [HOST, REFERENCE, *all_board_names()])
-    if port is not None and on in (HOST, REFERENCE):
-        raise EdgeqError(
-            f"A port is for a board, and the target is {on}. Add --on BOARD, or leave out --port."
-        )
-
-
-@contextmanager
-def open_session(
-    network: Network, on: str, port: str | None, planning: Planning | None = None
-) -> Iterator["Session | EngineSession"]:
-    """The C runtime on the host or a board, or an FPGA. Each is imported when it is wanted."""
-    if on == HOST:
-        yield Session(*open_host(network, planning))
-        return
-
-    board = load_any_board(on)
-    if isinstance(board, FpgaBoard):
-        from edgeq.targets.engine_session import open_engine_session
-
-        refuse_for_engine(planning, board)
-        with open_engine_session(network, board, port) as session:
-            yield session
-        return
-
-    from edgeq.device.agent import BoardRuntime
-    from edgeq.device.ports import open_port
-    from edgeq.firmware.flash_files import flash_segments, to_bin
-    from edgeq.firmware.link import link_firmware
-
-    result, image = fitted_plan(network, board, planning)
-
-    def firmware() -> bytes:
-        return to_bin(flash_segments(link_firmware(board, image)))
-
-    with open_port(port, board, firmware, timed=False) as serial_port:
-        yield _session(result, BoardRuntime(serial_port, board, image))
-
-
-@contextmanager
-def open_runner(
-    network: Network, on: str, port: str | None, planning: Planning | None = None
-) -> Iterator[Callable[[Values], NDArray[np.uint8]]]:
-    """A function from one sample's input integers to the bytes of its outputs."""
-    check_target(on, port)
-    if on == REFERENCE:
-        from edgeq import reference
-
-        yield partial(reference.run, network)
-    else:
-        with open_session(network, on, port, planning) as session:
-            yield session.run

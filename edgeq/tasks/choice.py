@@ -3,17 +3,30 @@
 from collections.abc import Sequence
 
 from edgeq.errors import EdgeqError
-from edgeq.frontend.graph import CLASSES_KEY
+from edgeq.frontend.graph import CLASSES_KEY, Graph
 from edgeq.lower import OutputCoding
 from edgeq.tasks.classify import Classify
 from edgeq.tasks.task import TASK_KEY, Task
 from edgeq.tasks.unknown import UnknownTask
 
+_KEEP_VALUES = {
+    *("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Cast"),
+    *("QuantizeLinear", "DequantizeLinear", "Quant"),
+}
 
-def task_of(
-    outputs: Sequence[OutputCoding], stated: str | None, classes: tuple[str, ...] | None, title: str
-) -> Task:
-    """`stated` and `classes` come from the metadata of the model that `title` names."""
+
+def _is_probability(graph: Graph, name: str) -> bool:
+    for node in reversed(graph.nodes):
+        if name in node.outputs:
+            if node.op not in _KEEP_VALUES:
+                return node.op in ("Softmax", "Sigmoid", "HardSigmoid")
+            name = node.inputs[0]
+    return False
+
+
+def task_of(graph: Graph, outputs: Sequence[OutputCoding], title: str) -> Task:
+    """`title` names the model in errors."""
+    stated, classes = graph.metadata.get(TASK_KEY), graph.classes
     if stated not in (None, Classify.name):
         raise EdgeqError(
             f"The model {title} is for the task {stated!r}, which this edgeq does not know. "
@@ -31,6 +44,7 @@ def task_of(
             output=scores.name,
             class_count=count,
             gives_class_numbers=scores.meaning == "classes",
+            gives_probabilities=_is_probability(graph, scores.name),
             classes=classes,
             is_certain=stated is not None or classes is not None,
         )

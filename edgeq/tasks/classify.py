@@ -1,21 +1,30 @@
 """Classification: one class of several for each sample."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeq.data import Dataset
 from edgeq.tasks.losses import CrossEntropy
-from edgeq.tasks.task import Labels, Outputs, Score, Task
+from edgeq.tasks.task import Labels, Outputs, Score, Task, Thumbnails
+
+_MOST_CLASSES_IN_MATRIX = 50
+_MOST_DRAWN_MISTAKES = 20
+_MOST_NAMED_MISTAKES = 1000
 
 
 @dataclass(frozen=True)
 class ClassScore(Score):
+    """The public EvalResult explains the fields."""
+
+    accuracy: float
     correct: int
     confusion: NDArray[np.int64]
-    """Counts, by true class and then by predicted class."""
+    precision: tuple[float | None, ...]
+    recall: tuple[float | None, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +37,8 @@ class Classify(Task):
     class_count: int
     gives_class_numbers: bool = False
     """Whether that output is the result of an ArgMax or a TopK, and so has no scores."""
+    gives_probabilities: bool = False
+    """Whether that output is the result of a Softmax or a Sigmoid, and so is no logits."""
 
     def with_data(self, dataset: Dataset) -> Self:
         classes = dataset.class_names(self.class_count, self.classes)
@@ -39,14 +50,61 @@ class Classify(Task):
 
     def decode(self, outputs: Outputs) -> NDArray[np.int64]:
         """Each sample's top class. The first wins a tie."""
-        rows = outputs[self.output].reshape(len(outputs[self.output]), -1)
+        rows = self._rows(outputs)
         return np.asarray(rows[:, 0] if self.gives_class_numbers else rows.argmax(axis=1), np.int64)
+
+    def _rows(self, outputs: Outputs) -> NDArray[np.float32]:
+        return outputs[self.output].reshape(len(outputs[self.output]), -1)
+
+    def confidences(self, outputs: Outputs) -> NDArray[np.float32] | None:
+        """The top class's probability: the model's own, or else the softmax of its scores."""
+        if self.gives_class_numbers:
+            return None
+        rows = self._rows(outputs)
+        top = rows.max(axis=1)
+        if self.gives_probabilities:
+            return np.asarray(top)
+        with np.errstate(invalid="ignore"):  # a score may be infinite
+            return np.asarray(1 / np.exp(np.nan_to_num(rows - top[:, None])).sum(axis=1))
+
+    def answers(self, outputs: Outputs) -> dict[str, Any]:
+        return {"predictions": self.decode(outputs), "confidences": self.confidences(outputs)}
 
     def score(self, truth: Labels, predictions: Labels) -> ClassScore:
         confusion = np.zeros((self.class_count, self.class_count), np.int64)
         np.add.at(confusion, (truth, predictions), 1)
         correct = int(confusion.trace())
-        return ClassScore(self.metric, correct / len(truth), len(truth), correct, confusion)
+        accuracy, hits = correct / len(truth), confusion.diagonal().tolist()
+        precision, recall = (
+            tuple(hit / n if n else None for hit, n in zip(hits, totals.tolist(), strict=True))
+            for totals in (confusion.sum(axis=0), confusion.sum(axis=1))
+        )
+        return ClassScore(
+            self.metric, accuracy, len(truth), accuracy, correct, confusion, precision, recall
+        )
+
+    def report_part(
+        self, truth: Labels, predictions: Labels, files: Sequence[str] | None, show: Thumbnails
+    ) -> dict[str, Any]:
+        def mistake(index: int) -> dict[str, Any]:
+            name = files[index] if files else f"sample {index}"
+            return {"name": name, "truth": int(truth[index]), "predicted": int(predictions[index])}
+
+        score, wrong = self.score(truth, predictions), np.flatnonzero(truth != predictions).tolist()
+        # Data is often sorted by class, so the drawn mistakes are spread evenly over it.
+        drawn = wrong[:: max(len(wrong) // _MOST_DRAWN_MISTAKES, 1)][:_MOST_DRAWN_MISTAKES]
+        has_matrix = self.class_count <= _MOST_CLASSES_IN_MATRIX
+        return {
+            "classes": self.classes,
+            "samples": score.samples,
+            "correct": score.correct,
+            "confusion": score.confusion.tolist() if has_matrix else None,
+            "counts": score.confusion.sum(axis=1).tolist(),
+            "precision": score.precision,
+            "recall": score.recall,
+            "mistakes": [mistake(index) | show(index) for index in drawn],
+            "named": list(map(mistake, wrong[:_MOST_NAMED_MISTAKES])),
+        }
 
     @property
     def loss(self) -> CrossEntropy:

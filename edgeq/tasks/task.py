@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -20,11 +20,13 @@ Outputs = Mapping[str, NDArray[np.float32]]
 """A model's real outputs by name, each with the batch first."""
 Labels = NDArray[Any]
 """One row for each sample, in the task's own form. Predictions have the same form."""
+Thumbnails = Callable[[int], dict[str, Any]]
+"""A function from a sample's index to what the report's page needs to draw it."""
 
 
 @dataclass(frozen=True)
 class Score:
-    """A task's metric over some samples. A task's own subclass adds the details."""
+    """A task's metric over some samples. A task's subclass adds fields of `eval`'s result."""
 
     metric: str
     value: float
@@ -56,6 +58,19 @@ class Task(ABC):
     @abstractmethod
     def score(self, truth: Labels, predictions: Labels) -> Score:
         """`truth` is the data's labels, or the predictions of the model that is the standard."""
+
+    @abstractmethod
+    def answers(self, outputs: Outputs) -> dict[str, Any]:
+        """What `run` tells besides the outputs, as fields of its result."""
+
+    @abstractmethod
+    def report_part(
+        self, truth: Labels, predictions: Labels, files: Sequence[str] | None, show: Thumbnails
+    ) -> dict[str, Any]:
+        """Plain data for the template of the task's name, which lies beside its module.
+
+        `files` names the file of each sample, where the samples have files.
+        """
 
     @property
     @abstractmethod

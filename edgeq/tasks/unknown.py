@@ -1,14 +1,15 @@
 """A model whose task is not known. It is judged by how far its outputs are from another's."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from edgeq.data import Dataset
 from edgeq.tasks.losses import OutputError
-from edgeq.tasks.task import Labels, Outputs, Score, Task
+from edgeq.tasks.task import Labels, Outputs, Score, Task, Thumbnails
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,14 @@ class UnknownTask(Task):
         """The RMS of the difference, over the RMS of `truth`."""
         error, size = (np.square(x, dtype=np.float64).sum() for x in (predictions - truth, truth))
         return Score(self.metric, math.sqrt(error / max(size, 1e-30)), len(truth))
+
+    def answers(self, outputs: Outputs) -> dict[str, Any]:
+        return {"predictions": None}
+
+    def report_part(
+        self, truth: Labels, predictions: Labels, files: Sequence[str] | None, show: Thumbnails
+    ) -> dict[str, Any]:
+        return vars(self.score(truth, predictions))
 
     @property
     def loss(self) -> OutputError:

@@ -52,6 +52,6 @@ def test_bench_refuses_a_truncated_build(folder, name):
 
 def test_bench_refuses_a_newer_build(folder):
     report = json.loads((folder / "report.json").read_text())
-    (folder / "report.json").write_text(json.dumps(report | {"format_version": 2}))
+    (folder / "report.json").write_text(json.dumps(report | {"format_version": 3}))
     with pytest.raises(edgeq.EdgeqError, match="newer edgeq"):
         edgeq.bench(folder, port="emu")

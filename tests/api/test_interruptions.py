@@ -37,7 +37,8 @@ def running_in_session(session):
     for path in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError):
             state, _, _, own_session = path.read_text().rsplit(")", 1)[1].split()[:4]
-            found += [path] * (state != "Z" and int(own_session) == session)
+            if state != "Z" and int(own_session) == session:
+                found.append(path)
     return found
 
 
@@ -121,8 +122,8 @@ edgeq.cli.main.main()
 WRITERS = {
     "build": "m.onnx --board stm32 -o out",
     "run": "m.onnx --input x.npz -o out/old.npy",
-    "quantize": "float.onnx --data x.npz -o out/old.onnx",
-    "tune": "m.onnx --board stm32 --port emu --reset -o out/old.npy",
+    "quantize": "float.onnx --data x.npz --precision int8 -o out/old.onnx",
+    "tune": "m.onnx --board stm32 --port emu --reset -o out/old.json",
     "export": "m.onnx --format c -o out",
     "eval": "-o out",
     "bench": "out --port emu",
@@ -138,9 +139,9 @@ def earlier_outputs(example_build, tmp_path):
     g = Builder(8, 3, 3)
     g.save(tmp_path / "float.onnx", g.op("Conv", "x", g.random.normal(size=(8, 8, 1, 1))))
     np.savez(tmp_path / "x.npz", inputs=g.random.normal(size=(9, 8, 3, 3)))
-    for name in "old.npy", "old.onnx":
-        (tmp_path / "out" / name).write_text("old")
-    edgeq.run()  # so that the host's runtime is in its cache
+    edgeq.run(output=tmp_path / "out/old.npy")  # which also puts the host's runtime in its cache
+    edgeq.quantize(tmp_path / "float.onnx", tmp_path / "x.npz", output=tmp_path / "out/old.onnx")
+    shutil.copy(Path(__file__).parents[1] / "formats/tuning-1.json", tmp_path / "out/old.json")
     return contents(tmp_path)
 
 

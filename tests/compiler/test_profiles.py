@@ -7,6 +7,7 @@ import pytest
 
 import edgeq
 from edgeq import EdgeqError, EdgeqWarning, reference
+from edgeq.api.model import compiled
 from edgeq.compiler.planning import plan_for
 from edgeq.csource import API
 from edgeq.host import library
@@ -30,7 +31,7 @@ def noise(*shape):
 
 
 def image_of(model):
-    return plan_for(model._lowered.network, None, model._planning)[1]
+    return plan_for(compiled(model).network, None, compiled(model).planning)[1]
 
 
 @pytest.mark.parametrize("pool", ["GlobalAveragePool", "GlobalMaxPool", None])
@@ -55,7 +56,9 @@ def test_every_shape_of_a_range_equals_a_model_of_that_shape(tmp_path, pool, pro
 def test_the_plans_share_their_weights_and_run_on_a_board(tmp_path, profile):
     path = classifier(tmp_path / "m.onnx", 100)
     model = edgeq.load(path, shapes=[(3, 12), (3, 37), (3, 100)], profile=profile)
-    plans = [plan_for(x, None, model._planning)[0] for x, _ in model._profile.plans]
+    plans = [
+        plan_for(x, None, compiled(model).planning)[0] for x, _ in compiled(model).profile.plans
+    ]
     blocks = {step.weights for plan in plans for step in plan.steps} - {b""}
     assert [image_of(model).data.count(block) for block in blocks] == [1, 1, 1]
     assert edgeq.verify(model, noise(3, 37)[:1], on="stm32", port="emu").verified
@@ -83,8 +86,8 @@ def test_implicit_batch_takes_one_to_n_samples(tmp_path):
     path = classifier(tmp_path / "m.onnx", 12, pool=None)
     model = edgeq.load(path, shapes=[(3, 3, 12)], profile="Implicit-Batch")
     runtime, (ffi, c) = HostRuntime(image_of(model)), library.load()
-    samples = model._lowered.input.encode(model.random_inputs(4)).astype(np.uint8)
-    expected = np.stack([reference.run(model._lowered.network, x) for x in samples])
+    samples = compiled(model).lowered.input.encode(model.random_inputs(4)).astype(np.uint8)
+    expected = np.stack([reference.run(compiled(model).network, x) for x in samples])
     for count in range(5):
         outputs, is_taken = np.zeros_like(expected), 1 <= count <= 3
         buffers = samples.tobytes(), ffi.from_buffer(outputs), *runtime._buffers[2:]

@@ -6,6 +6,7 @@ import pytest
 
 import edgeq
 from edgeq import EdgeqError, EdgeqWarning
+from edgeq.api.model import compiled
 from edgeq.compiler.planning import plan_for
 from edgeq.hardware.board import load_board
 from edgeq.plan.tuning import layer_key, merged, read_tuning, tuning_file
@@ -30,7 +31,9 @@ def tuned(tmp_path_factory):
 
 def conv_step(model, **options):
     loaded = edgeq.load(model, **options)
-    return plan_for(loaded._lowered.network, load_board("stm32"), loaded._planning)[0].steps[1]
+    return plan_for(compiled(loaded).network, load_board("stm32"), compiled(loaded).planning)[
+        0
+    ].steps[1]
 
 
 def test_a_tuned_build_takes_the_measured_cycles(tuned, tmp_path):

@@ -17,7 +17,7 @@ def test_a_build_folder_and_the_firmware_in_it(tmp_path):
     zipfile.ZipFile(KEPT / "build-1.zip").extractall(tmp_path)
     assert edgeq.bench(tmp_path, port="emu").verified
     report = json.loads((tmp_path / "report.json").read_text())
-    (tmp_path / "report.json").write_text(json.dumps(report | {"format_version": 2}))
+    (tmp_path / "report.json").write_text(json.dumps(report | {"format_version": 3}))
     with pytest.raises(EdgeqError, match="newer edgeq"):
         read_build(tmp_path)
 

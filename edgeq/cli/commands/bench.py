@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import edgeq
 from edgeq.cli.options import BuildArgument, Json, Port
-from edgeq.cli.printing import say, show, table
+from edgeq.cli.printing import layer_name, say, show, table
 from edgeq.errors import EdgeqError
 from edgeq.files import DEFAULT_FOLDER
 
@@ -36,9 +36,9 @@ def print_result(result: "edgeq.BenchResult") -> None:
         per_mac = f"{cycles / macs:.3f}" if macs else ""
         return name, kernel, macs or "", cycles, per_mac, f"{1000 * cycles / result.clock_hz:.2f}"
 
-    rows = [row(layer.name, layer.kernel, layer.macs, layer.cycles) for layer in result.layers]
-    rows.append(row("Whole run", "", result.macs, result.cycles))
-    table(["Layer", "Kernel", "MACs", "Cycles", "Per MAC", "ms"], rows, 2)
+    rows = [row(layer_name(x.number, x.name), x.kernel, x.macs, x.cycles) for x in result.layers]
+    rows.append(row(layer_name(None, "Whole run"), "", result.macs, result.cycles))
+    table([" # Layer", "Kernel", "MACs", "Cycles", "Per MAC", "ms"], rows, 2)
     is_slow = result.clock_hz != result.rated_clock_hz
     clock = f", not {result.rated_clock_hz / 1e6:g}: its PLL did not start" if is_slow else ""
     say(f"Board    {result.board}, {result.cpu} at {result.clock_hz / 1e6:.4g} MHz{clock}")

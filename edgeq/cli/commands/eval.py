@@ -42,14 +42,19 @@ def command(
     show(result, as_json, print_result)
 
 
+def _share(value: float | None) -> str:
+    return "" if value is None else f"{value:.0%}"
+
+
 def print_result(result: "edgeq.EvalResult") -> None:
     count = len(result.confusion)
     if count <= _SHOWN_CLASSES:
         rows = [
-            (class_name(result.classes, i), *map(str, row))
+            (class_name(result.classes, i), *map(str, row), _share(result.recall[i]))
             for i, row in enumerate(result.confusion)
         ]
-        table(["True / predicted", *map(str, range(count))], rows, 1)
+        rows.append(("Precision", *map(_share, result.precision), ""))
+        table(["True / predicted", *map(str, range(count)), "Recall"], rows, 1)
     else:
         say(f"--json gives the confusion matrix of the {count} classes.")
     say(

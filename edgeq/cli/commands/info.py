@@ -7,7 +7,9 @@ import typer
 import edgeq
 from edgeq.cli.options import Json, ModelArgument
 from edgeq.cli.plan_options import PlanOptions
-from edgeq.cli.printing import say, show, sides, table
+from edgeq.cli.printing import layer_name, say, show, sides, table
+
+_USUAL_CLOCK_HZ = 100_000_000
 
 
 def command(
@@ -19,7 +21,7 @@ def command(
     *,
     planning: PlanOptions,
 ) -> None:
-    """Show a model's layers, precisions, bytes and buffers."""
+    """Show a model's layers, precisions, bytes and buffers, and estimate its time."""
     show(edgeq.info(planning.load(model), board=board), as_json, print_result)
 
 
@@ -29,7 +31,7 @@ def print_result(result: "edgeq.ModelInfo") -> None:
     print()
     rows = [
         (
-            layer.name,
+            layer_name(layer.number, layer.name),
             layer.kernel,
             (f"W{layer.weight_bits}" if layer.weight_bits else "") + f"A{layer.input_bits}",
             sides(layer.output_shape),
@@ -39,7 +41,7 @@ def print_result(result: "edgeq.ModelInfo") -> None:
         )
         for layer in result.layers
     ]
-    table(["Layer", "Kernel", "Bits", "Output", "MACs", "Weights", "Scratch"], rows, 3)
+    table([" # Layer", "Kernel", "Bits", "Output", "MACs", "Weights", "Scratch"], rows, 3)
     most = result.buffers
     say(f"MACs     {result.macs:,}")
     say(f"Weights  {result.weight_bytes:,} bytes, in an image of {result.image_bytes:,}")
@@ -55,11 +57,25 @@ def print_result(result: "edgeq.ModelInfo") -> None:
     for name, used, limit in limits:
         if used and limit:
             say(f"{name:8} {used:,} of {limit:,} bytes on {result.board} ({used / limit:.0%})")
-    if result.cycles and result.clock_hz:
-        time = f"{1000 * result.cycles / result.clock_hz:.3f} ms at {result.clock_hz / 1e6:.4g} MHz"
-        say(f"Cycles   {result.cycles:,} as planned, which is {time}")
+    if result.cycles:
+        say(f"Cycles   {_cycles(result.cycles, result)}")
     for note in result.notes:
         say(f"Note: {note}")
     if result.board:
         verdict = "fits" if result.fits else "does not fit"
         say(" ".join([f"The model {verdict} {result.board}.", *result.problems]))
+
+
+def _cycles(cycles: int, result: "edgeq.ModelInfo") -> str:
+    clock_hz = result.clock_hz or _USUAL_CLOCK_HZ
+    milliseconds, clock = 1000 * cycles / clock_hz, f"at {clock_hz / 1e6:.4g} MHz"
+    if result.timing == "planned":
+        return f"{cycles:,} as planned, which is {milliseconds:.3f} ms {clock}"
+    core = "" if result.board else " on a Cortex-M4"
+    return f"about {_rounded(cycles)}{core}, or {_rounded(milliseconds)} ms {clock} (an estimate)"
+
+
+def _rounded(value: float) -> str:
+    """Two significant digits, as an estimate has no more."""
+    rounded = float(f"{value:.2g}")
+    return f"{rounded:,.0f}" if rounded >= 10 else f"{rounded:g}"

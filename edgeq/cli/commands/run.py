@@ -49,14 +49,22 @@ def command(
 def print_result(result: "edgeq.RunResult") -> None:
     outputs = result.outputs if isinstance(result.outputs, dict) else {"Output": result.outputs}
     count = len(next(iter(outputs.values())))
-    rows = [
-        [result.files[i] if result.files else str(i)] for i in range(min(count, _SHOWN_SAMPLES))
-    ]
-    for i, row in enumerate(rows):
-        if result.predictions is not None:
-            row.append(class_name(result.classes, result.predictions[i]))
-        row += [f"{x[i].min():.6g} to {x[i].max():.6g}" for x in outputs.values()]
-    headings = ["Sample", *["Class"] * (result.predictions is not None)]
-    table([*headings, *outputs], rows, len(headings))
+    shown = range(min(count, _SHOWN_SAMPLES))
+    columns = [("Sample", [result.files[i] if result.files else str(i) for i in shown])]
+    if result.predictions is not None:
+        columns.append(
+            ("Class", [class_name(result.classes, result.predictions[i]) for i in shown])
+        )
+    text_columns = len(columns)
+    if result.confidences is not None:
+        columns.append(("Confidence", [f"{result.confidences[i]:.1%}" for i in shown]))
+    # Without class names, the outputs' shape alone suggests a classifier, so the values show too.
+    if result.predictions is None or result.classes is None or len(outputs) > 1:
+        for name, x in outputs.items():
+            columns.append((name, [f"{x[i].min():.6g} to {x[i].max():.6g}" for i in shown]))
+    headings, cells = zip(*columns, strict=True)
+    table(headings, zip(*cells, strict=True), text_columns)
+    if count > len(shown):
+        say(f"These are the first {len(shown)} of {count:,} samples.")
     shapes = ", ".join(str(x.shape) for x in outputs.values())
     say(f"Outputs of shape {shapes}, on {result.target}. --json or -o FILE gives all their values.")

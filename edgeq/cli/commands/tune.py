@@ -9,7 +9,7 @@ import typer
 import edgeq
 from edgeq.cli.options import BoardOption, Json, ModelArgument, Port
 from edgeq.cli.plan_options import PlanOptions
-from edgeq.cli.printing import progress_bar, say, show, table
+from edgeq.cli.printing import layer_name, progress_bar, say, show, table
 from edgeq.files import DEFAULT_TUNING
 
 
@@ -54,7 +54,7 @@ def _variant(choice: Any) -> str:
 def print_result(result: "edgeq.TuneResult") -> None:
     rows = [
         (
-            layer.name,
+            layer_name(layer.number, layer.name),
             _variant(layer.fastest),
             layer.variants or "known",
             layer.default_cycles or "",
@@ -66,7 +66,7 @@ def print_result(result: "edgeq.TuneResult") -> None:
         for layer in result.layers
     ]
     headings = [
-        "Layer",
+        " # Layer",
         "Fastest",
         "Tried",
         "Untuned",

@@ -1,6 +1,7 @@
 """The page in a build folder, to which `build`, `bench` and `eval` each add their part."""
 
 import json
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,22 @@ import jinja2
 
 from edgeq.cache import folder_lock
 from edgeq.errors import EdgeqError, warn
-from edgeq.files import read_file, write_files
+from edgeq.files import check_replaceable, digest_of, read_file, read_if_there, write_files
 from edgeq.plan.planner import Plan
 from edgeq.report.page import Fields, memory_map, render_page
 
 PAGE, PARTS = "report.html", ".report-parts.json"
 _VERSION = 1
+_SEAL = re.compile(rb"<!-- edgeq (\w+) -->\s*\Z")
+_UNSEALED_END = re.compile(rb"<footer>edgeq 0\.1\.0, model \w+</footer>\s*</body>\s*</html>\s*\Z")
+
+
+def is_our_page(path: Path) -> bool:
+    """A page ends with the digest of the rest. One of release 0.1 is known by its footer."""
+    page = read_if_there(path)
+    if seal := _SEAL.search(page):
+        return digest_of(page[: seal.start()]).encode() == seal[1]
+    return bool(_UNSEALED_END.search(page))
 
 
 def _saved(folder: Path) -> dict[str, Any]:
@@ -32,12 +43,13 @@ def _files(parts: Fields) -> dict[str, bytes]:
     text = json.dumps({**parts, "version": _VERSION})
     plain = json.loads(text)
     page = render_page(*map(plain.get, ("info", "memory", "bench", "scores")))
-    return {PAGE: page, PARTS: text.encode()}
+    return {PAGE: page + f"<!-- edgeq {digest_of(page)} -->\n".encode(), PARTS: text.encode()}
 
 
 def _write(folder: Path, parts: Fields) -> Path | None:
     """A result is worth having even where its page cannot be written."""
     try:
+        check_replaceable(folder / PAGE, [], is_our_page)
         write_files({folder / name: data for name, data in _files(parts).items()})
     except EdgeqError as error:
         warn(f"There is no new {PAGE}. {error}")
@@ -45,9 +57,9 @@ def _write(folder: Path, parts: Fields) -> Path | None:
     return folder / PAGE
 
 
-def page_for_build(folder: Path, info: Any, plan: Plan | None, model: str) -> dict[str, bytes]:
-    """Its files, by name. `model` identifies what it computes: the scores of the same one stay."""
-    saved = _saved(folder)
+def page_for_build(folder: Path, info: Any, plan: Plan | None) -> dict[str, bytes]:
+    """The page's files, by name. Scores stay if they are those of the same model."""
+    saved, model = _saved(folder), info.model_hash
     scores = saved.get("scores") if saved.get("model") == model else None
     parts = {"info": asdict(info), "memory": plan and memory_map(plan), "scores": scores}
     return _files({**parts, "model": model})
@@ -59,8 +71,9 @@ def add_bench(folder: Path, bench: Any) -> None:
             _write(folder, {**saved, "bench": asdict(bench)})
 
 
-def add_scores(folder: Path, info: Any, plan: Plan, model: str, scores: Fields) -> Path | None:
+def add_scores(folder: Path, info: Any, plan: Plan, scores: Fields) -> Path | None:
     """`info` and `plan` serve where the folder holds no build."""
+    model = info.model_hash
     with folder_lock(folder):
         saved = _saved(folder)
         if not saved or saved["info"]["board"] is None:

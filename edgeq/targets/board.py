@@ -1,0 +1,168 @@
+"""What all boards share: they are behind a serial port, and hold a build."""
+
+import tempfile
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Generic, Protocol, TypeVar
+
+import serial
+
+from edgeq.compiler.batches import Progress
+from edgeq.compiler.example import probe_samples
+from edgeq.compiler.model import CompiledModel
+from edgeq.data import Dataset
+from edgeq.device.agent import Cost
+from edgeq.device.emulator.port import EMULATED
+from edgeq.device.flashing.connection import Connection
+from edgeq.device.ports import open_port
+from edgeq.errors import EdgeqError
+from edgeq.hardware.board import AnyBoard
+from edgeq.network import Values
+from edgeq.targets.builds import AnyImage, SavedBuild, SavedReport
+from edgeq.targets.results import BenchResult, BoardInfo, FlashResult, LayerTiming
+from edgeq.targets.target import Target
+
+B = TypeVar("B", bound=AnyBoard)
+
+
+class TimedRuntime(Protocol):
+    """A board that holds a model, and counts its cycles."""
+
+    clock_hz: int
+    timing: str
+
+    def write_input(self, data: bytes) -> None: ...
+    def run(self) -> Cost: ...
+    def step(self, step: int, /) -> Cost: ...
+    def read_output(self) -> bytes: ...
+
+
+class BoardFlasher(Protocol):
+    verified: bool
+    notes: list[str]
+
+    def flash(self, methods: list[str], /) -> str:
+        """Returns the first of `methods` that worked."""
+
+
+class BoardTarget(Target, Generic[B]):
+    def __init__(self, board: B) -> None:
+        self.board, self.name = board, board.name
+
+    @abstractmethod
+    def summary(self) -> BoardInfo:
+        """The board's line in `edgeq boards`."""
+
+    @abstractmethod
+    def read_flash(
+        self, folder: Path, report: SavedReport, image: bytes
+    ) -> tuple[AnyImage, bytes] | None:
+        """A saved build's image and flash. None if its files do not belong together."""
+
+    @abstractmethod
+    def unlisted_files(self, folder: Path, report: SavedReport) -> set[str]:
+        """This board's own files in a folder of version 1, whose report lists none."""
+
+    @abstractmethod
+    def _runtime(
+        self, port: serial.SerialBase, build: SavedBuild
+    ) -> tuple[TimedRuntime, Sequence[int]]:
+        """The board that holds `build`, and what its `step` takes for each step."""
+
+    @abstractmethod
+    def _flasher(self, build: SavedBuild, to: Connection, progress: Progress) -> BoardFlasher: ...
+
+    @abstractmethod
+    def _emulated_connection(
+        self, build: SavedBuild, methods: list[str], drive: Path
+    ) -> tuple[Connection, list[str]]:
+        """A board as it is before its first flashing, and those of `methods` that it may get."""
+
+    def check_unscaled(self, samples: Dataset) -> None:
+        raise EdgeqError(
+            f"{samples.title} holds floats that no raw value gives, and on a board this model "
+            "takes raw data. Give the raw data, or use --on host."
+        )
+
+    def flash(
+        self,
+        build: SavedBuild,
+        port: str | None,
+        method: str | None,
+        drive: Path | None,
+        progress: Progress,
+    ) -> FlashResult:
+        methods = self._methods(method or (None if drive is None else "drive"))
+        if drive is not None and ("drive" not in methods or port == EMULATED):
+            raise EdgeqError("--drive has no use with this board, method or port. Leave it out.")
+        with tempfile.TemporaryDirectory(prefix="edgeq-drive-") as scratch:
+            if port == EMULATED:
+                connection, methods = self._emulated_connection(build, methods, Path(scratch))
+            else:
+                connection = Connection(self.board, port, drive)
+            flasher = self._flasher(build, connection, progress)
+            used = flasher.flash(methods)
+        notes = tuple(flasher.notes)
+        if port == EMULATED:
+            notes = ("This emulated board ends with the command; `edgeq emulate` serves one.",)
+        return FlashResult(
+            self.name, used, connection.port, flasher.verified, notes, build.is_stale
+        )
+
+    def _methods(self, wanted: str | None) -> list[str]:
+        known = self.board.methods
+        if methods := [name for name in known if wanted in (None, name)]:
+            return methods
+        advice = f"Use {' or '.join(known)}." if known else "Give it drive_ids."
+        raise EdgeqError(f"{self.name} cannot be flashed by {wanted or 'any route'}. {advice}")
+
+    def bench(self, build: SavedBuild, port: str | None) -> BenchResult:
+        """Times `build` as a whole and step by step, and checks its outputs both times."""
+        with self._port(port, lambda: build.flash) as serial_port:
+            runtime, steps = self._runtime(serial_port, build)
+            runtime.write_input(build.inputs[0].tobytes())
+            whole = runtime.run()
+            verified = runtime.read_output() == build.outputs[0].tobytes()
+
+            runtime.write_input(build.inputs[-1].tobytes())
+            costs = [runtime.step(step) for step in steps]
+            verified &= runtime.read_output() == build.outputs[-1].tobytes()
+        clock_hz = runtime.clock_hz
+        layers = tuple(
+            LayerTiming(
+                x.name,
+                x.kernel,
+                x.macs,
+                cost.cycles,
+                cost.cycles / clock_hz,
+                cost.instructions,
+                x.number,
+            )
+            for x, cost in zip(build.report.layers, costs, strict=True)
+        )
+        return BenchResult(
+            board=self.name,
+            cpu=self.summary().cpu,
+            cycles=whole.cycles,
+            seconds=whole.cycles / clock_hz,
+            instructions=whole.instructions,
+            macs=sum(layer.macs for layer in layers),
+            timing=runtime.timing,
+            clock_hz=clock_hz,
+            rated_clock_hz=self.board.clock_hz,
+            stack_bytes=whole.peak_stack,
+            verified=verified,
+            layers=layers,
+            stale=build.is_stale,
+        )
+
+    def _port(
+        self, port: str | None, flash: Callable[[], bytes], timed: bool = True
+    ) -> serial.SerialBase:
+        return open_port(port, self.board, flash, timed)
+
+
+def probe_inputs(model: CompiledModel) -> Values:
+    """The input integers of a build's two probes."""
+    return model.lowered.input.encode(probe_samples(model, 2)).astype(model.network.input_dtype)
