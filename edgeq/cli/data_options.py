@@ -1,5 +1,6 @@
 """The options that say how to read data, for every command that takes some."""
 
+import csv
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,11 @@ from edgeq.errors import EdgeqError
 
 
 def _names(text: str | None) -> list[str] | None:
-    return None if text is None else [name.strip() for name in text.split(",")]
+    """Names with commas between them. One that has a comma itself stands in double quotes."""
+    if text is None:
+        return None
+    rows = csv.reader([text.replace("\r", " ").replace("\n", " ")], skipinitialspace=True)
+    return [name.strip() for name in next(rows) or [""]]
 
 
 def _numbers(option: str, text: str | None) -> list[float] | None:
@@ -28,7 +33,10 @@ class DataOptions:
     def __init__(
         self,
         labels: Annotated[
-            Path | None, typer.Option(metavar="FILE", help="Labels, as an .npy or IDX file.")
+            Path | None, typer.Option(metavar="FILE", help="Labels, as a NumPy, IDX or text file.")
+        ] = None,
+        split: Annotated[
+            str | None, typer.Option(metavar="NAME", help="A part of the data, such as test.")
         ] = None,
         classes: Annotated[
             str | None, typer.Option(metavar="A,B,...", help="Class names, in the scores' order.")
@@ -39,18 +47,23 @@ class DataOptions:
         ] = None,
         std: Annotated[
             str | None,
-            typer.Option(metavar="S,...", help="One, or one for each channel. 255: pixels / 255."),
+            typer.Option(metavar="S,...", help="One std, or one for each channel, as in 255."),
         ] = None,
         raw_type: Annotated[
             str | None,
-            typer.Option(metavar="TYPE", help="uint8, int8, uint16, int16 or float32."),
+            typer.Option(
+                metavar="TYPE", help="What a board takes: uint8, int8, uint16, int16 or float32."
+            ),
         ] = None,
         layout: Annotated[
             str | None,
-            typer.Option(metavar="ORDER", help="Of raw data: channels-first or channels-last."),
+            typer.Option(
+                metavar="ORDER", help="Raw data's order: channels-first or channels-last."
+            ),
         ] = None,
         resize: Annotated[
-            str | None, typer.Option(metavar="HOW", help="For pictures: stretch or crop.")
+            str | None,
+            typer.Option(metavar="HOW", help="How pictures are fitted: stretch or crop."),
         ] = None,
         color: Annotated[
             str | None, typer.Option(metavar="ORDER", help="The model's channels: rgb or bgr.")
@@ -58,18 +71,27 @@ class DataOptions:
         columns: Annotated[
             str | None, typer.Option(metavar="A,B,...", help="CSV columns, by name or number.")
         ] = None,
+        header: Annotated[
+            bool | None,
+            typer.Option(
+                "--header/--no-header", help="Whether a first CSV row of numbers names the columns."
+            ),
+        ] = None,
         label_column: Annotated[
             str | None, typer.Option(metavar="NAME", help="The CSV column of the labels.")
         ] = None,
         group_column: Annotated[
-            str | None, typer.Option(metavar="NAME", help="No window spans a change in it.")
+            str | None,
+            typer.Option(metavar="NAME", help="The CSV column of the person or recording."),
         ] = None,
         window_step: Annotated[
-            int | None, typer.Option(metavar="ROWS", help="Between the windows of a sensor log.")
+            int | None,
+            typer.Option(metavar="ROWS", help="Rows from one window of a log to the next."),
         ] = None,
     ) -> None:
         self._stated = {
             "labels": labels,
+            "split": split,
             "classes": _names(classes),
             "mean": _numbers("--mean", mean),
             "std": _numbers("--std", std),
@@ -78,6 +100,7 @@ class DataOptions:
             "resize": resize,
             "color": color,
             "columns": _names(columns),
+            "header": header,
             "label_column": label_column,
             "group_column": group_column,
             "window_step": window_step,

@@ -4,7 +4,7 @@ import gzip
 import io
 import math
 import struct
-import tempfile
+import threading
 import weakref
 import zipfile
 import zlib
@@ -17,19 +17,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeq.data.source import Indices, Rows
+from edgeq.data.temporary import read_rows, temporary_file, write_at
 from edgeq.errors import EdgeqError, some
 from edgeq.files import read_file
 
-_NPY, _ZIP, _GZIP = b"\x93NUMPY", b"PK\x03\x04", b"\x1f\x8b"
+_NPY, _ZIP, GZIP = b"\x93NUMPY", b"PK\x03\x04", b"\x1f\x8b"
 _EMPTY_ZIP = b"PK\x05\x06"
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-_MOST_IN_MEMORY = 2**22
 _DAMAGE = (ValueError, EOFError, OSError, RuntimeError, NotImplementedError, struct.error)
 
 
-def is_array_file(start: bytes) -> bool:
-    is_idx = len(start) > 3 and start[:2] == b"\0\0" and start[2] in _IDX_TYPES
-    return is_idx or start.startswith((_NPY, _ZIP, _EMPTY_ZIP, _GZIP))
+def is_array_file(path: Path, what: str) -> bool:
+    start = read_file(path, what, 8)
+    if start.startswith(GZIP):
+        with _reading(path, what), gzip.open(path) as packed:
+            start = packed.read(8)
+    is_idx = len(start) > 3 and start[:2] == b"\0\0" and start[2] in _IDX_TYPES and start[3] < 32
+    return is_idx or start.startswith((_NPY, _ZIP, _EMPTY_ZIP))
 
 
 @contextmanager
@@ -38,51 +42,48 @@ def _reading(path: Path, what: str) -> Iterator[None]:
         yield
     except (*_DAMAGE, zipfile.BadZipFile, zlib.error) as error:
         raise EdgeqError(
-            f"The {what} {path} is cut short, damaged, or holds Python objects ({error}). Save it "
-            "again, as plain numeric arrays."
+            f"The {what} {path} is cut short, damaged, or holds Python objects ({error}). Copy it "
+            "again, or save it as plain numeric arrays."
         ) from None
 
 
-def open_arrays(path: Path, what: str, names: Sequence[str]) -> dict[str, Rows]:
-    """Those of `names` that an .npz has, which must include the first. Any other file is that."""
-    start, title = read_file(path, what, 8), f"{what} {path}"
-    if not is_array_file(start):
+def array_names(path: Path, what: str) -> list[str] | None:
+    """The names of an .npz file's arrays. None for a file of one array."""
+    if not read_file(path, what, 2).startswith(b"PK"):
+        return None
+    with _reading(path, what), zipfile.ZipFile(path) as archive:
+        members = archive.namelist()
+    if any(name.startswith("xl/") for name in members):
+        raise EdgeqError(f"The {what} {path} is an Excel workbook. Save its sheet as CSV.")
+    if members and not any(name.endswith(".npy") for name in members):
+        raise EdgeqError(
+            f"The {what} {path} is a ZIP archive of {some(members, 3)}, not of arrays. Unpack it, "
+            "and give the folder or file."
+        )
+    return [name.removesuffix(".npy") for name in members if name.endswith(".npy")]
+
+
+def open_array(path: Path, what: str, name: str | None = None) -> Rows:
+    """The array of that name in an .npz file, or without a name that of an .npy or IDX file."""
+    if not is_array_file(path, what):
         raise EdgeqError(
             f"The {what} {path} is not a NumPy or IDX file. Save it with numpy.save()."
         )
     with _reading(path, what):
-        if not start.startswith(b"PK"):
-            with gzip.open(path) if start.startswith(_GZIP) else path.open("rb") as file:
-                own = _unpacked(file, title) if start.startswith(_GZIP) else path.open("rb")
-            return {names[0]: _rows(own, path, what)}
-        with zipfile.ZipFile(path) as archive:
-            held = [name.removesuffix(".npy") for name in archive.namelist()]
-            if names[0] in held:
-                return {
-                    name: _rows(_unpacked(archive.open(member), title), path, what)
-                    for name, member in zip(held, archive.namelist(), strict=True)
-                    if name in names
-                }
-    if any(name.startswith("xl/") for name in held):
-        raise EdgeqError(f"The {what} {path} is an Excel workbook. Save its sheet as CSV.")
-    raise EdgeqError(
-        f"The {what} {path} holds [{some(held)}], and needs {names[0]!r}. Save it with "
-        f"numpy.savez(file, {names[0]}=...)."
-    )
+        if name is not None:
+            with zipfile.ZipFile(path) as archive, archive.open(f"{name}.npy") as member:
+                return _rows(_unpacked(member, f"The {what} {path}"), path, what)
+        if read_file(path, what, 2) == GZIP:
+            with gzip.open(path) as packed:
+                return _rows(_unpacked(packed, f"The {what} {path}"), path, what)
+        return _rows(path.open("rb"), path, what)
 
 
 def _unpacked(packed: Any, title: str) -> IO[bytes]:
-    """A copy from which any row can be read quickly: if it is large, in a file without a name."""
-    copy = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY)  # noqa: SIM115 - the rows keep it open
+    """A copy from which any row can be read quickly."""
+    copy = temporary_file()
     while part := packed.read(2**20):
-        try:
-            copy.write(part)
-            copy.flush()
-        except OSError as error:
-            raise EdgeqError(
-                f"Cannot unpack the {title} into the temporary folder: {error.strerror}. Make room "
-                "there, or name another folder in TMPDIR."
-            ) from None
+        write_at(copy, copy.tell(), part, title)
     copy.seek(0)
     return copy
 
@@ -101,16 +102,13 @@ def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
 
 def _rows(file: IO[bytes], path: Path, what: str) -> Rows:
     def take(indices: Indices) -> NDArray[Any]:
-        data = bytearray()
-        with _reading(path, what):
-            for run in np.split(indices, np.flatnonzero(np.diff(indices) != 1) + 1):
-                file.seek(start + int(run[:1].sum()) * row_bytes)
-                data += file.read(len(run) * row_bytes)
-            return np.frombuffer(data, dtype).reshape(len(indices), *shape[1:])
+        with _reading(path, what), turn:
+            return read_rows(file, start, shape, dtype, indices)
 
+    turn = threading.Lock()
     weakref.finalize(take, file.close)
     shape, is_fortran, dtype = _header(file)
-    start, row_bytes = file.tell(), math.prod(shape[1:]) * dtype.itemsize
+    start = file.tell()
     if dtype.hasobject or min(shape, default=0) < 0:
         raise ValueError("it is not a plain array")
     if file.seek(0, io.SEEK_END) - start < math.prod(shape) * dtype.itemsize:
@@ -129,11 +127,11 @@ def idx_labels_beside(path: Path) -> Path | None:
 
 
 def read_arrays(path: Path, what: str, names: Sequence[str]) -> list[NDArray[Any]]:
-    """Whole arrays of an .npz, which must have them all."""
-    found = open_arrays(path, what, names)
-    if missing := [name for name in names if name not in found]:
+    """The whole arrays of those names in an .npz file, which must have them all."""
+    held = array_names(path, what) or []
+    if missing := [name for name in names if name not in held]:
         raise EdgeqError(f"The {what} {path} lacks {missing}. Save it again, with those.")
-    return [found[name].whole() for name in names]
+    return [open_array(path, what, name).whole() for name in names]
 
 
 def to_npy(array: NDArray[Any]) -> bytes:
@@ -143,7 +141,7 @@ def to_npy(array: NDArray[Any]) -> bytes:
 
 
 def to_npz(arrays: dict[str, NDArray[Any]]) -> bytes:
-    """numpy.savez() cannot take every name, since it has arguments of its own."""
+    """The bytes of an .npz file. numpy.savez() cannot take the names of its own arguments."""
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         for name, array in arrays.items():

@@ -1,91 +1,171 @@
 """Any data that a user gives, as the floats that a model takes."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edgeq.data.array_files import idx_labels_beside, is_array_file, open_arrays
-from edgeq.data.arrays import array_source
-from edgeq.data.labels import class_numbers, names_in, one_for_each
-from edgeq.data.options import Data, DataLike, as_data, as_path, has_scaling, stated
-from edgeq.data.pictures import is_picture, picture_source
-from edgeq.data.source import InputSpec, Rows, Source
-from edgeq.data.tables import table_source
+from edgeq.data.description import describe
+from edgeq.data.labels import Labels, are_same_classes, class_numbers, classes_in, names_in
+from edgeq.data.source import Indices, InputSpec, Kind, Source, Windows, spread
+from edgeq.data.statistics import with_scaling_of
+from edgeq.data.temporary import SampleCache
 from edgeq.errors import EdgeqError
-from edgeq.files import read_file
-from edgeq.preprocessing import Preprocessing
+from edgeq.preprocessing import CHANNELS_FIRST, Preprocessing
 
 _BATCH_BYTES = 2**22
+_SAMPLES_FOR_SCALING, _VALUES_FOR_SCALING = 4096, 2**24
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How a Dataset was opened."""
+
+    read: Callable[[InputSpec, Preprocessing], Source]
+    """Fits the data to another shape, or with other options."""
+    classes: tuple[str, ...] | None = None
+    """The classes that the user has stated."""
+    split: str | None = None
+    checks_floats: bool = False
+    """Whether these are floats for which the user has just stated a raw form."""
 
 
 @dataclass(frozen=True)
 class Dataset:
     title: str
-    """Starts a sentence about it."""
+    """The words that start a sentence about it."""
     shape: tuple[int, ...]
-    """Of one sample."""
+    """The shape of one sample."""
     paths: tuple[Path, ...]
     """The files that it reads, which no output may overwrite."""
-    preprocessing: Preprocessing | None
-    """What a model that is made from it should store."""
+    _options: Preprocessing
     _source: Source
-    _given_classes: tuple[str, ...] | None
-    _checks_floats: bool
-    """Whether these are floats for which the user has just stated a raw form."""
+    _origin: Origin
+    _assumptions: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return self._source.count
+
+    @property
+    def kind(self) -> Kind:
+        return self._source.kind
+
+    @property
+    def is_channels_last(self) -> bool:
+        return self._options.is_channels_last
+
+    @property
+    def preprocessing(self) -> Preprocessing | None:
+        """What a model that is made from it should store."""
+        is_blank = self._options == Preprocessing(is_channels_last=self.is_channels_last)
+        return None if is_blank else self._options
+
+    @property
+    def spec(self) -> InputSpec:
+        """What a model that is made from it takes. It opens other data in the same way."""
+        return InputSpec(self.shape, self.is_channels_last, self.preprocessing)
+
+    @property
+    def raw_type(self) -> str | None:
+        """The type of its raw values. None for float arrays, which are never scaled."""
+        return self._source.raw_type and (self._options.raw_type or self._source.raw_type)
+
+    @property
+    def is_scaled(self) -> bool:
+        return self._options.raw_type is not None
+
+    @property
+    def description(self) -> str:
+        """Two lines that say what was understood."""
+        split = self._origin.split
+        title = self.title if split is None else f"{self.title}, part {split!r}"
+        return describe(title, self.shape, self._source, self._options, self._assumptions)
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        """The name of each sample's file."""
+        return self._source.names
+
+    @property
+    def windows(self) -> Windows | None:
+        """Where the samples lie in their sensor log. None for other data."""
+        return self._source.windows
+
+    @cached_property
+    def groups(self) -> NDArray[np.int64] | None:
+        """Each sample's speaker, person or recording, numbered from 0, if the data names them."""
+        groups = self._source.groups
+        return groups and np.unique(groups.values, return_inverse=True)[1].astype(np.int64)
 
     @property
     def has_labels(self) -> bool:
         return self._source.labels is not None
 
     @property
-    def names(self) -> tuple[str, ...] | None:
-        """Of each sample's file."""
-        return self._source.names
-
-    @property
     def classes(self) -> tuple[str, ...] | None:
-        """Those stated, or else the names among the labels, which may be only some of them."""
+        """The classes stated, or else the names among the labels, which may be only some."""
         labels = self._source.labels
-        return self._given_classes or (None if labels is None else names_in(labels))
+        return self._origin.classes or self._source.classes or (labels and names_in(labels))
+
+    def own_classes(self) -> tuple[str, ...]:
+        """The classes of a model that is yet to be made. Numbers are names too, such as "0"."""
+        return self._origin.classes or self._source.classes or classes_in(self._labels, self.title)
 
     def class_names(self, count: int, stored: Sequence[str] | None) -> tuple[str, ...] | None:
-        """For a model with `count` classes and the `stored` names."""
-        if self._given_classes and len(set(self._given_classes)) != count:
-            raise EdgeqError(
-                f"{len(set(self._given_classes))} different classes are named, and the model has "
-                f"{count}. Give one name for each of its scores."
-            )
-        names = self._given_classes or stored or self.classes
+        """The names for a model with `count` classes and the `stored` names."""
+        labels = self._source.labels
+        found = None if labels is None or labels.doubt else names_in(labels)
+        names = self._known_classes(count, stored) or found
         return tuple(names) if names and len(names) == count else None
 
     def labels(self, count: int, stored: Sequence[str] | None = None) -> NDArray[np.int64]:
+        """Each sample's class, as its place among the model's `count` scores."""
+        labels = replace(self._labels, names=self._source.classes)
+        return class_numbers(labels, count, self._known_classes(count, stored), self.title)
+
+    @property
+    def _labels(self) -> Labels:
         if self._source.labels is None:
             raise EdgeqError(
                 f"{self.title} has no labels. Give an .npz with `inputs` and `labels`, a folder "
                 "for each class, a CSV file's --label-column, or a file of --labels."
             )
-        names = self.class_names(count, stored)
-        return class_numbers(self._source.labels, count, names, self.title)
+        return self._source.labels
+
+    def _known_classes(self, count: int, stored: Sequence[str] | None) -> Sequence[str] | None:
+        """A file that lists the model's own classes, in whatever order, does not rename them."""
+        listed = self._source.classes
+        if listed and stored and are_same_classes(listed, stored):
+            listed = None
+        given = self._origin.classes or listed
+        if given and (len(given), len(set(given))) != (count, count):
+            raise EdgeqError(
+                f"{len(set(given))} different classes are named, and the model has {count}. Give "
+                "one name for each of its scores."
+            )
+        return given or (stored if stored and len(stored) == count else None)
 
     def floats(self, indices: ArrayLike | None = None) -> NDArray[np.float32]:
         """Those samples, or all, as the source graph takes them."""
         numbers = np.arange(len(self)) if indices is None else np.asarray(indices, np.intp)
-        values, scaling = self._source.take(numbers), self.preprocessing
+        if not len(numbers):
+            return np.empty((0, *self.shape), np.float32)
+        values, scaling = self._source.take(numbers), self._options
         with np.errstate(over="ignore"):
-            if self._source.raw_type and scaling and scaling.raw_type:
+            if self._source.raw_type and scaling.raw_type:
                 self._check_raw(values, numbers, np.dtype(scaling.raw_type))
-                values = scaling.reals(values)
-            floats = np.ascontiguousarray(values, np.float32)
+                floats = np.array(values, np.float32, order="C")
+                floats -= self._scaling[0]
+                floats /= self._scaling[1]
+            else:
+                floats = np.ascontiguousarray(values, np.float32)
         self._refuse(~np.isfinite(floats), numbers, "NaN or infinity", "Remove those.")
-        if self._checks_floats and scaling and not scaling.come_from_raw(floats):
+        if self._origin.checks_floats and not scaling.come_from_raw(floats):
             raise EdgeqError(
                 f"{self.title} holds floats, which are never scaled, and they are not "
                 f"{scaling.raw_type} values under this --mean and --std. Save the raw integers, "
@@ -93,11 +173,55 @@ class Dataset:
             )
         return floats
 
+    @cached_property
+    def _scaling(self) -> list[NDArray[np.float32]]:
+        """The mean and the std of each value, written out, which is faster than broadcasting."""
+        return [np.ascontiguousarray(x) for x in self._options.scaling(self.shape)]
+
     def batches(self, threads: int = 1) -> Iterator[NDArray[np.float32]]:
         """All samples, in parts whose size for each thread is bounded."""
+        return map(self.floats, self._in_parts(np.arange(len(self)), threads))
+
+    def _in_parts(self, indices: Indices, threads: int = 1) -> Iterator[Indices]:
         size = threads * min(max(_BATCH_BYTES // (4 * math.prod(self.shape)), 1), 256)
-        for first in range(0, len(self), size):
-            yield self.floats(np.arange(first, min(first + size, len(self))))
+        return (indices[first : first + size] for first in range(0, len(indices), size))
+
+    def scaled_by(self, indices: ArrayLike, per_channel: bool = True) -> "Dataset":
+        """The data with a scaling that is worked out from a bounded spread of those samples. Float
+        arrays, and data with a stated or stored scaling, stay as they are."""
+        if self._source.raw_type is None or self.is_scaled:
+            return self
+        numbers = np.asarray(indices, np.intp)
+        most = min(_SAMPLES_FOR_SCALING, max(_VALUES_FOR_SCALING // math.prod(self.shape), 64))
+        batches = map(self._source.take, self._in_parts(numbers[spread(len(numbers), most)]))
+        options = with_scaling_of(batches, self._source.raw_type, self._options, per_channel)
+        return replace(self, _options=options)
+
+    def resized(self, shape: tuple[int, ...]) -> "Dataset":
+        """The same pictures at another size."""
+        if shape == self.shape:
+            return self
+        options = self._options
+        if self.kind is Kind.ARRAYS:
+            options = replace(options, resize=options.resize or "stretch")
+            if len(self.shape) == 3 and not self.is_channels_last:
+                options = replace(options, layout=options.layout or CHANNELS_FIRST)
+        source = self._origin.read(replace(self.spec, shape=shape), options)
+        return replace(self, shape=shape, _options=options, _source=source)
+
+    def with_window_step(self, step: int) -> "Dataset":
+        """The windows of the same log that start every `step` rows. No model stores that step."""
+        if self.kind is not Kind.LOG:
+            return self
+        source = self._origin.read(self.spec, replace(self._options, window_step=step))
+        return replace(self, _source=source)
+
+    def cached(self) -> "Dataset":
+        """The same data, with each picture decoded only once and then kept in a temporary file."""
+        if not self._source.is_slow:
+            return self
+        take = SampleCache(self._source.take, len(self), self.title)
+        return replace(self, _source=replace(self._source, take=take, is_slow=False))
 
     def _check_raw(self, values: NDArray[Any], numbers: NDArray[Any], kind: np.dtype[Any]) -> None:
         if kind.kind != "f" and not np.can_cast(values.dtype, kind):
@@ -116,94 +240,12 @@ class Dataset:
             raise EdgeqError(f"{self.title} holds {what}, first in sample {first}. {advice}")
 
 
-def open_dataset(given: DataLike, spec: InputSpec, what: str = "data set") -> Dataset:
-    """`what` is its role in messages."""
-    data = as_data(given)
-    path = as_path(data.source)
-    title = f"The {what} {path}" if path else f"The {what}"
-    blank = Preprocessing(is_channels_last=spec.is_channels_last)
-    options = stated(data, spec.stored or blank)
-    spec = replace(spec, is_channels_last=options.is_channels_last)
-    source = _read(data, spec, options, title, what)
-    if source.count == 0:
-        raise EdgeqError(f"{title} has no samples. Give at least one.")
-
-    labels = idx_labels_beside(path) if path and data.labels is None else data.labels
-    if (labels_path := as_path(labels)) is not None:
-        labels = open_arrays(labels_path, "file of labels", ["labels"])["labels"].whole()
-    found = source.labels if labels is None else _array(labels, "The labels")
-    if found is not None:
-        source = replace(source, labels=one_for_each(found, source.count, title))
-
-    if options.raw_type is None and has_scaling(data):
-        raw_type = {None: "uint8", "int32": "float32"}.get(source.raw_type, source.raw_type)
-        options = replace(options, raw_type=raw_type)
-    if options.raw_type is None and source.raw_type not in (None, "float32"):
-        raise EdgeqError(
-            f"{title} holds raw integers, the model stores no scaling, and edgeq never guesses a "
-            "scaling. Give that of the training: --std 255 for pixels / 255, --mean and --std for "
-            "(raw - mean) / std, or --std 1 for none."
-        )
-    options.scaling(spec.shape)
-    options = replace(options, columns=source.columns or options.columns)
-    classes = source.classes if data.classes is None else tuple(map(str, data.classes))
-    return Dataset(
-        title,
-        spec.shape,
-        tuple(filter(None, [path, labels_path])),
-        None if options == blank else options,
-        source,
-        classes,
-        source.raw_type is None and has_scaling(data),
-    )
-
-
 def plain_floats(given: object, spec: InputSpec, what: str) -> Dataset | None:
     """What `open_dataset` makes of an array that needs no reading or fitting, in far less time."""
     if type(given) is not np.ndarray or given.dtype.kind != "f":
         return None
     if given.shape[1:] != spec.shape or not given.size or not given.ndim:
         return None
-    source = Source(len(given), given.__getitem__, None)
-    return Dataset(f"The {what}", spec.shape, (), spec.stored, source, None, False)
-
-
-def shape_of(given: DataLike, spec: InputSpec) -> tuple[int, ...] | None:
-    """Of one sample, if the data is an array with as many axes as the model takes."""
-    source = as_data(given).source
-    if (path := as_path(source)) is None:
-        rows = Rows.of(_array(source, "The data"))
-    elif not path.is_dir() and is_array_file(read_file(path, "data", 8)):
-        rows = open_arrays(path, "data", ["inputs"])["inputs"]
-    else:
-        return None
-    shape = rows.shape[1:]
-    if len(shape) != len(spec.shape):
-        return None
-    is_raw_and_last = rows.dtype.kind != "f" and shape[-1] == spec.shape[0] != shape[0]
-    return (shape[-1], *shape[:-1]) if is_raw_and_last and not spec.is_channels_last else shape
-
-
-def _array(values: Any, title: str) -> NDArray[Any]:
-    try:
-        return np.asarray(values)
-    except (ValueError, TypeError, RuntimeError) as error:
-        raise EdgeqError(f"{title} is not an array ({error}). Give a NumPy array.") from None
-
-
-def _read(data: Data, spec: InputSpec, options: Preprocessing, title: str, what: str) -> Source:
-    if (path := as_path(data.source)) is None:
-        return array_source(Rows.of(_array(data.source, title)), spec, options, title)
-    if not path.is_dir():
-        start = read_file(path, what, 8)
-        if is_array_file(start) or path.suffix.lower() in (".npy", ".npz"):
-            arrays = open_arrays(path, what, ["inputs", "labels", "classes"])
-            labels, names = (
-                arrays[x].whole() if x in arrays else None for x in ("labels", "classes")
-            )
-            classes = None if names is None else tuple(names.ravel().astype(str).tolist())
-            source = array_source(arrays["inputs"], spec, options, title)
-            return replace(source, labels=labels, classes=classes)
-        if not is_picture(path):
-            return table_source(path, spec, options, title)
-    return picture_source(path, spec, options, title)
+    source = Source(Kind.ARRAYS, len(given), given.__getitem__, None)
+    options = spec.stored or Preprocessing(is_channels_last=spec.is_channels_last)
+    return Dataset(f"The {what}", spec.shape, (), options, source, Origin(lambda *_: source))

@@ -2,13 +2,15 @@
 
 import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edgeq.data.batches import is_labelled_batch
 from edgeq.errors import EdgeqError
 from edgeq.files import PathLike
 from edgeq.preprocessing import Preprocessing
@@ -19,11 +21,17 @@ class Data:
     """Samples, and how to read them. `quantize` stores the options in the model that it writes,
     so they are stated once. An option that is given again overrides the stored one."""
 
-    source: ArrayLike | PathLike
-    """An array; an .npy, .npz, IDX, CSV or picture file; or a folder of pictures by class."""
+    source: ArrayLike | PathLike | Iterable[Any]
+    """An array; an .npy, .npz, IDX, CSV or picture file; a folder of pictures or of CSV files; or
+    any iterable of batches, each of them samples or (samples, labels)."""
     labels: ArrayLike | PathLike | None = None
-    """Class numbers or names, where `source` has none: an array, or an .npy or IDX file."""
+    """Class numbers or names, where `source` has none: an array, or a NumPy, IDX or text file."""
     _: KW_ONLY
+    split: str | None = None
+    """The part to read of a data set that names its parts, such as "train" or "test"."""
+    groups: ArrayLike | PathLike | None = None
+    """The speaker, person or recording of each sample, given as `labels` are. Training holds out
+    whole groups."""
     classes: Sequence[str] | None = None
     """The names of the classes, in the order of the model's scores."""
     mean: float | Sequence[float] | None = None
@@ -32,13 +40,15 @@ class Data:
     raw_type: str | None = None
     """What a board is given: uint8, int8, uint16, int16 or float32. Left out, the data's own."""
     layout: str | None = None
-    """Of raw arrays and of CSV rows: channels-first or channels-last."""
+    """The order of raw arrays and of CSV rows: channels-first or channels-last."""
     resize: str | None = None
-    """For pictures of another size: stretch (the default), or crop to the centre."""
+    """How pictures of another size are fitted: stretch (the default), or crop to the centre."""
     color: str | None = None
     """The order of the model's channels, for picture files: rgb (the default) or bgr."""
     columns: Sequence[str] | None = None
     """The CSV columns that the model takes, in its order, by name or by number from 1."""
+    header: bool | None = None
+    """Whether a CSV file's first row of numbers names its columns, where that is in doubt."""
     label_column: str | None = None
     group_column: str | None = None
     """In a sensor log, no window spans a change in this column or in the label."""
@@ -46,11 +56,11 @@ class Data:
     """Rows from one window of a sensor log to the next. Left out, windows do not overlap."""
 
 
-DataLike = Data | tuple[ArrayLike, ArrayLike] | ArrayLike | PathLike
+DataLike = Data | tuple[ArrayLike, ArrayLike] | ArrayLike | PathLike | Iterable[Any]
 
 
 def as_data(data: DataLike) -> Data:
-    if isinstance(data, tuple) and len(data) == 2:
+    if isinstance(data, tuple) and len(data) == 2 and not is_labelled_batch(data[0]):
         return Data(*data)
     return data if isinstance(data, Data) else Data(data)
 

@@ -1,48 +1,97 @@
-"""Picture files, alone or in a folder for each class."""
+"""Samples from picture files, alone or in a folder for each class."""
 
 import math
-import os
-import warnings
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeq.data.source import Indices, InputSpec, Source
-from edgeq.errors import EdgeqError, some, warn
+from edgeq.data.folders import Listing
+from edgeq.data.pixels import (
+    PICTURE_CHANNELS,
+    Size,
+    fitted,
+    has_deep_pixels,
+    own_size,
+    read_pixels,
+)
+from edgeq.data.source import Discovery, Indices, InputSpec, Kind, Source, spread
+from edgeq.errors import EdgeqError, warn
 from edgeq.preprocessing import Preprocessing
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
-_FORMATS = {
-    "PNG": (".png",),
-    "JPEG": (".jpg", ".jpeg", ".jpe", ".jfif"),
-    "BMP": (".bmp",),
-    "GIF": (".gif",),
-    "TIFF": (".tif", ".tiff"),
-    "WEBP": (".webp",),
-    "PPM": (".ppm", ".pgm", ".pbm", ".pnm"),
-}
-_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "@eadir")
-_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
+_LOOKED_AT = 64
+"""The number of pictures from which a folder's usual size and depth are judged."""
 
 
-def is_picture(path: Path) -> bool:
-    return any(path.suffix.lower() in suffixes for suffixes in _FORMATS.values())
+@dataclass(frozen=True)
+class PictureReader:
+    listing: Listing
+    title: str
 
+    def _some_names(self) -> list[str]:
+        return [self.listing.names[i] for i in spread(len(self.listing.names), _LOOKED_AT)]
 
-def picture_source(path: Path, spec: InputSpec, options: Preprocessing, title: str) -> Source:
-    size = _size_for(spec)
-    files, labels = _listing(path, title) if path.is_dir() else ([path], None)
+    def discover(self, options: Preprocessing, window: int | None) -> Discovery:
+        sizes = [own_size(self.listing.folder / name) for name in self._some_names()]
+        (sides, count), *_ = Counter(size[:2] for size in sizes).most_common(1)
+        notes = () if count == len(sizes) else ("their sizes differ",)
+        if 2 * count < len(sizes):
+            height, width, _ = np.median(sizes, axis=0).astype(int).tolist()
+            sides = height, width
+        shape = *sides, max(size[2] for size in sizes)
+        return Discovery(shape, replace(options, is_channels_last=True), notes)
 
-    def take(indices: Indices) -> NDArray[Any]:
-        pixels = np.stack([_read(files[i], size, options) for i in indices])
-        return _in_layout(pixels[..., ::-1] if options.color == "bgr" else pixels, spec)
+    def source(self, spec: InputSpec, options: Preprocessing) -> Source:
+        size, folder, names = _size_for(spec), self.listing.folder, self.listing.names
+        raw_type = self._raw_type(options)
+        is_deep = raw_type != "uint8"
+        # The alpha channel stays last.
+        order = [2, 1, 0, 3][: size[2]] if options.color == "bgr" and size[2] > 1 else slice(None)
 
-    names = tuple(str(file.relative_to(path if path.is_dir() else path.parent)) for file in files)
-    return Source(len(files), take, "uint8", labels, names=names)
+        def read(name: str) -> NDArray[Any]:
+            pixels = read_pixels(folder / name, size, options.resize, is_deep)
+            if is_deep and pixels.dtype == np.uint8 and not 1 <= max(options.std) <= 256:
+                raise EdgeqError(
+                    f"The picture {folder / name} has 8 bits, and the scaling is for 16. Save it "
+                    "with 16 bits, or give the --mean and --std of 8-bit pixels."
+                )
+            return pixels
+
+        def take(indices: Indices) -> NDArray[Any]:
+            pixels = np.stack([read(names[i]) for i in indices])
+            return _in_layout(pixels[..., order].astype(np.int32 if is_deep else np.uint8), spec)
+
+        colours = "grey" if size[2] == 1 else (options.color or "rgb").upper() + "A"[: size[2] - 3]
+        notes = (f"{colours}, {'cropped' if options.resize == 'crop' else 'stretched'} if need be",)
+        source = Source(Kind.PICTURES, len(names), take, raw_type, self.listing.labels)
+        return replace(source, names=names, notes=notes, is_slow=True)
+
+    def _raw_type(self, options: Preprocessing) -> str:
+        """uint16 where the pictures keep 16 bits, and uint8 where they have 8 or are cut to 8."""
+        names = self._some_names()
+        deep = [name for name in names if has_deep_pixels(self.listing.folder / name)]
+        if options.raw_type in ("uint16", "int16") or (deep and options.raw_type == "float32"):
+            return "uint16"
+        if not deep:
+            return "uint8"
+        if options.raw_type is not None:
+            warn(
+                f"The picture {self.listing.folder / deep[0]} has 16 bits, and the model takes 8, "
+                "so its values are divided by 256."
+            )
+            return "uint8"
+        if len(deep) < len(names):
+            doubt = "8-bit pictures too"
+        elif max(options.mean) <= 256 and 1 < max(options.std) <= 256:
+            doubt = "a scaling that looks like one for 8 bits"
+        else:
+            return "uint16"
+        raise EdgeqError(
+            f"{self.title} has 16-bit pictures, such as {deep[0]!r}, and {doubt}. Give --raw-type "
+            "uint8 to divide their values by 256, or --raw-type uint16 to take them as they are."
+        )
 
 
 def resized(samples: NDArray[np.uint8], spec: InputSpec, options: Preprocessing) -> NDArray[Any]:
@@ -51,13 +100,14 @@ def resized(samples: NDArray[np.uint8], spec: InputSpec, options: Preprocessing)
 
     size = _size_for(spec)
     samples = samples[..., 0] if samples.shape[3:] == (1,) else samples
-    return _in_layout(np.stack([_fitted(Image.fromarray(x), size, options) for x in samples]), spec)
+    pixels = [fitted(Image.fromarray(sample), size, options.resize) for sample in samples]
+    return _in_layout(np.stack(pixels), spec)
 
 
-def _size_for(spec: InputSpec) -> tuple[int, int, int]:
-    """Height, width and channels. A flat input is taken for a square, grey picture."""
+def _size_for(spec: InputSpec) -> Size:
+    """A flat input is taken for a square, grey picture."""
     shape, side = spec.last_shape, math.isqrt(spec.shape[0])
-    if len(shape) == 3 and shape[2] in (1, 3, 4):
+    if len(shape) == 3 and shape[2] in PICTURE_CHANNELS:
         return shape[0], shape[1], shape[2]
     if len(shape) == 2:
         return spec.shape[0], spec.shape[1], 1
@@ -71,70 +121,3 @@ def _size_for(spec: InputSpec) -> tuple[int, int, int]:
 
 def _in_layout(pixels: NDArray[Any], spec: InputSpec) -> NDArray[Any]:
     return spec.from_last(pixels) if len(spec.shape) == 3 else pixels.reshape(-1, *spec.shape)
-
-
-def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name.lower() in _CLUTTER
-
-
-def _files_under(folder: Path) -> list[Path]:
-    def refuse(error: OSError) -> None:
-        raise EdgeqError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.")
-
-    found, seen = [], set()
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        real = Path(parent).resolve()
-        folders[:] = [] if real in seen else sorted(x for x in folders if not _is_clutter(x))
-        found += [Path(parent, x) for x in names if real not in seen and not _is_clutter(x)]
-        seen.add(real)
-    return sorted(found, key=lambda path: path.parts)  # paths alone ignore case on Windows
-
-
-def _listing(folder: Path, title: str) -> tuple[list[Path], NDArray[Any] | None]:
-    """The pictures, and for those in folders the names of these as their labels."""
-    everything = _files_under(folder)
-    pictures = [file for file in everything if is_picture(file)]
-    if not pictures:
-        raise EdgeqError(
-            f"{title} holds no pictures. Give a folder with a folder of PNG or JPEG files for each "
-            "class, or the path of one data file."
-        )
-    filed = [file for file in pictures if file.parent != folder]
-    labels = [file.relative_to(folder).parts[0] for file in filed]
-    if labels and {label.lower() for label in labels} <= _SPLITS:
-        raise EdgeqError(f"{title} is split into {some(sorted(set(labels)))}. Give one of those.")
-    if strays := sorted(set(everything) - set(filed or pictures)):
-        names = some((str(file.relative_to(folder)) for file in strays), 3)
-        warn(f"In {folder}, these are not pictures in a class's folder, and are left out: {names}.")
-    return filed or pictures, np.array(labels) if labels else None
-
-
-def _read(path: Path, size: tuple[int, int, int], options: Preprocessing) -> NDArray[np.uint8]:
-    from PIL import Image, ImageOps
-
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of damaged EXIF tags and of palettes
-            warnings.simplefilter("error", Image.DecompressionBombWarning)
-            with Image.open(path, formats=list(_FORMATS)) as stored:
-                return _fitted(ImageOps.exif_transpose(stored), size, options)
-    except (Image.DecompressionBombWarning, Image.DecompressionBombError):
-        raise EdgeqError(f"The picture {path} has too many pixels. Make it smaller.") from None
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
-        raise EdgeqError(
-            f"Cannot read the picture {path} ({error}). Replace or remove it."
-        ) from None
-
-
-def _fitted(picture: "Image", size: tuple[int, int, int], options: Preprocessing) -> NDArray[Any]:
-    from PIL import Image, ImageOps
-
-    height, width, channels = size
-    if picture.mode == "F":
-        raise ValueError("its pixels are floats, whose range is unknown")
-    if picture.mode.startswith("I"):  # Pillow's own conversion would clip 16 bits, not scale them
-        picture = Image.fromarray((np.asarray(picture).clip(0, 65535) >> 8).astype(np.uint8))
-    picture = picture.convert({1: "L", 3: "RGB", 4: "RGBA"}[channels])
-    if options.resize == "crop":
-        picture = ImageOps.fit(picture, (width, height), Image.Resampling.BILINEAR)
-    return np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR)).reshape(size)

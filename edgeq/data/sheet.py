@@ -1,6 +1,5 @@
 """A CSV file as spreadsheets and loggers save it, read into cells and numbers."""
 
-import codecs
 import csv
 import re
 from collections import Counter
@@ -9,42 +8,33 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeq.errors import EdgeqError
-from edgeq.files import read_file
+from edgeq.data.cells import decimal_mark, is_missing, is_number, number_in, plain_numbers
+from edgeq.data.headings import is_heading
+from edgeq.data.text import lines_of
+from edgeq.errors import EdgeqError, warn
 
 _DELIMITERS = "\t;|, "
 _PREVIEW_ROWS = 200
-_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity)", re.I)
-_TYPED = str.maketrans({"\u2212": "-", "\xa0": "", "\u202f": "", " ": "", "'": "", "\u2019": ""})
-_COMMENT = re.compile(r"#(?!N/?[AV]|[A-Z/0]+[!?]|#+$)")
+_CELLS_AT_ONCE = 2**16
+_COMMENT = re.compile(r"#(?!N/?[AV]|[A-Z/0]+[!?]|#{2,}$)")
 """A spreadsheet's errors, such as #DIV/0!, begin as a comment does."""
-_MARKS = {".": "point", ",": "comma"}
+_SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|mean|average|avg):?", re.I)
 
 Row = tuple[int, list[str]]
 """A line's number, and its cells."""
 
 
-def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell.translate(_TYPED)))
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
 
 
-def _text_of(path: Path, title: str) -> str:
-    data = read_file(path, "data")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    if b"\0" in data:
-        raise EdgeqError(
-            f"{title} is not a NumPy, IDX, picture or CSV file. Save it as one of those; a "
-            "spreadsheet as CSV in UTF-8."
-        )
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+def _has_numbers(cells: list[str], columns: Sequence[int]) -> bool:
+    return all(i < len(cells) and is_number(cells[i]) for i in columns)
 
 
 @dataclass(frozen=True)
@@ -54,58 +44,139 @@ class Sheet:
     title: str
     lines: list[str]
     delimiter: str
+    header: bool | None
+    """Whether a first row of numbers is the headings, if the user has said."""
 
     @classmethod
-    def read(cls, path: Path, title: str) -> "Sheet":
-        lines = re.split(r"\r\n|\r|\n", _text_of(path, title))
-        if stated := re.fullmatch(r'"?sep=(.)"?', lines[0]):
-            return cls(title, ["", *lines[1:]], stated[1])
-        sheet = max((cls(title, lines, mark) for mark in _DELIMITERS), key=cls._plausibility)
-        if not sheet._body:
+    def read(cls, path: Path, title: str, header: bool | None = None) -> "Sheet":
+        lines = lines_of(path, title)
+        if stated := re.fullmatch(r'"?sep=(.)"?\1*', lines[0]):
+            sheet = cls(title, ["", *lines[1:]], stated[1], header)
+        else:
+            sheets = (cls(title, lines, mark, header) for mark in _DELIMITERS)
+            sheet = max(sheets, key=cls._plausibility)
+        if not sheet._numeric or not sheet._body:
             raise EdgeqError(f"{title} has no rows of numbers. Give at least one sample.")
         return sheet
 
     def _cells(self) -> Iterator[Row]:
-        lines = (line.strip() if self.delimiter == " " else line for line in self.lines)
-        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+        """Raises a csv.Error whose text is the number of a line that is not valid."""
+        lines = iter(self.lines)
+        if self.delimiter != ";":  # some loggers end each line with a semicolon
+            lines = (line.rstrip("; ") for line in lines)
+        if self.delimiter == " ":
+            lines = (line.replace("\t", " ").strip() for line in lines)
+        reader, number = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True), 1
         try:
             for cells in reader:
+                if reader.line_num > number and any(map(self._is_row, cells)):
+                    raise csv.Error
                 cells = list(map(str.strip, cells))
                 if any(cells):
-                    yield reader.line_num, cells
-        except csv.Error as error:
-            if reader.line_num > _PREVIEW_ROWS:
-                raise EdgeqError(
-                    f"{self.title} is not valid CSV at line {reader.line_num} ({error}). Look for "
-                    "a quote that is never closed."
-                ) from None
+                    yield number, cells
+                number = reader.line_num + 1
+        except csv.Error:
+            raise csv.Error(number) from None
+
+    def _is_row(self, cell: str) -> bool:
+        """Whether a quoted cell has taken in a row of data."""
+        return sum(bool(re.search(r"\d$", part)) for part in cell.split(self.delimiter)[:-1]) > 0
 
     @cached_property
     def _preview(self) -> list[Row]:
-        return list(islice(self._cells(), _PREVIEW_ROWS))
-
-    @cached_property
-    def _body(self) -> list[Row]:
-        """The preview's data: from the first row that has numbers and is about as full as most."""
-        rows = [row for row in self._preview if not _COMMENT.match(row[1][0])]
-        filled = [sum(map(bool, cells)) * any(map(is_number, cells)) for _, cells in rows]
-        usual = Counter(filter(None, filled[::-1])).most_common(1)
-        if not usual:
-            return []
-        rows = rows[next(i for i, count in enumerate(filled) if 3 * count > 2 * usual[0][0]) :]
-        # pandas names columns 0, 1, 2 and so on, and a name may follow or precede those.
-        numbered = [cell for cell in rows[0][1] if is_number(cell)]
-        has_decimals = any(is_number(x) and set(x) & set(".,") for _, row in rows for x in row)
-        is_heading = numbered == list(map(str, range(max(len(numbered), 2 if has_decimals else 4))))
-        return rows[is_heading and len(rows) > 1 :]
+        rows: list[Row] = []
+        try:
+            for row in islice(self._cells(), _PREVIEW_ROWS):
+                rows.append(row)
+        except csv.Error:
+            pass  # The delimiter may be the wrong one. If it is chosen, `rows` gives the error.
+        return rows
 
     def _plausibility(self) -> float:
         """The share of cells that are numbers, where this delimiter cuts the rows at all. A comma
         also cuts decimals, so the others go first when they do nearly as well."""
-        cells = [cell for _, row in self._body[-20:] for cell in row if cell]
-        if len(cells) <= len(self._body[-20:]):
+        rows = [cells for _, cells in self._preview[-20:] if any(map(is_number, cells))]
+        rows = [cells for cells in rows if not _COMMENT.match(cells[0])] or rows
+        cells = [cell for row in rows for cell in row if cell]
+        if len(cells) <= len(rows):
             return 0.01 * (self.delimiter == ";" and bool(cells))
-        return sum(map(is_number, cells)) / len(cells) + 0.3 * (self.delimiter in "\t;|")
+        share = sum(map(is_number, cells)) / len(cells) + 0.3 * (self.delimiter in "\t;|")
+        return share * len(rows) / len(self._preview[-20:])
+
+    @cached_property
+    def _numeric(self) -> list[int]:
+        """The columns that hold numbers in the usual row."""
+        plain, hashed = Counter[tuple[int, ...]](), Counter[tuple[int, ...]]()
+        for _, cells in reversed(self._preview):
+            if columns := tuple(i for i, cell in enumerate(cells) if is_number(cell)):
+                (hashed if _COMMENT.match(cells[0]) else plain)[columns] += len(columns)
+        return [i for columns, _ in (plain or hashed).most_common(1) for i in columns]
+
+    @cached_property
+    def _usual(self) -> list[Row]:
+        """The preview's rows that have all of those numbers."""
+        rows = [row for row in self._preview if _has_numbers(row[1], self._numeric)]
+        return [row for row in rows if not _COMMENT.match(row[1][0])] or rows
+
+    @cached_property
+    def _first_cells(self) -> set[str]:
+        return {cells[0] for _, cells in self._usual}
+
+    def _looks_like_data(self, cells: list[str]) -> bool:
+        """Whether a row that begins with # has the width and the numbers of the others."""
+        width = len(self._usual[-1][1])
+        bare = [cells[0].lstrip("# "), *cells[1:]]
+        if len(cells) != width or not _has_numbers(bare, [i for i in self._numeric if i]):
+            return False
+        return 0 not in self._numeric or is_number(bare[0]) or (width > 1 and cells[0] == "#")
+
+    def _is_comment(self, cells: list[str]) -> bool:
+        """A row that begins with # is data where that is a name or a label, as "#1" among words."""
+        if not cells[0].startswith("#") or not _COMMENT.match(cells[0]):
+            return False
+        if not self._looks_like_data(cells):
+            return True
+        others = self._first_cells
+        if cells[0] == "#" or cells[0] in others:
+            return False
+        are_numbers = all(re.match(r"[-+.,]?\d", other) for other in others)
+        return are_numbers or cells[0][1].isspace() or cells[0].lstrip("#") in others
+
+    def _is_damaged_data(self, cells: list[str]) -> bool:
+        """Whether a row above the usual ones is one of them, with values that are wrong."""
+        values = [cells[i] for i in self._numeric if i < len(cells) and cells[i]]
+        if values:
+            return any(map(is_number, values)) or all(map(is_missing, values))
+        return any(x and x in row[i : i + 1] for _, row in self._usual for i, x in enumerate(cells))
+
+    @cached_property
+    def _body(self) -> list[Row]:
+        """The preview's rows of data."""
+        rows = [row for row in self._preview if not self._is_comment(row[1])]
+        usual = _filled(self._usual[-1][1])
+        first = top = next(i for i, row in enumerate(rows) if _has_numbers(row[1], self._numeric))
+        while top and self._is_damaged_data(rows[top - 1][1]):
+            top -= 1
+        if top and _filled(rows[top - 1][1]) >= usual:  # those are the headings
+            return rows[top:]
+        while first > top and 3 * _filled(rows[first - 1][1]) > 2 * usual:
+            first -= 1
+        above = [cells for number, cells in self._preview if number < rows[first][0]]
+        if any(_filled(cells) == usual and not any(map(is_number, cells)) for cells in above):
+            return rows[first:]
+        return rows[first + self._starts_with_headings(rows[first:]) :]
+
+    def _starts_with_headings(self, rows: list[Row]) -> bool:
+        if self.header is not None:
+            return self.header
+        first = rows[0][1]
+        rest = [cells for _, cells in rows[1:] if cells != first]
+        if (verdict := is_heading(first, rest, self._numeric)) is None:
+            raise EdgeqError(
+                f"{self.title} has numbers in line {rows[0][0]} that are unlike those below, and "
+                "may be the columns' names. Give --header if they are, or else --no-header."
+            )
+        return verdict
 
     @cached_property
     def width(self) -> int:
@@ -113,23 +184,43 @@ class Sheet:
         return widths.most_common(1)[0][0]
 
     @cached_property
-    def headings(self) -> list[str] | None:
-        """The fullest row above the data, if it names most of the columns."""
-        above = [cells for number, cells in self._preview if number < self._body[0][0]]
-        fullest = max(above, key=lambda cells: sum(map(bool, cells)), default=[])
-        if 2 * sum(map(bool, fullest)) <= len(self._filled) or len(fullest) > self.width + 1:
-            return None
-        names = [fullest[0].lstrip("# "), *fullest[1:]]
-        return [" ".join(name.split()) for name in (names + [""] * self.width)[: self.width]]
+    def _above(self) -> list[Row]:
+        return [row for row in self._preview if row[0] < self._body[0][0]]
 
     @cached_property
-    def _filled(self) -> list[int]:
+    def headings(self) -> list[str] | None:
+        """The fullest row above the data, if it names most of the columns. Among equals, comments
+        come last, and then rows that a blank line parts from the data."""
+
+        def merit(row: Row) -> tuple[int, bool, bool]:
+            is_near = all(map(str.strip, self.lines[row[0] : self._body[0][0] - 1]))
+            return _filled(row[1]), not _COMMENT.match(row[1][0]), is_near
+
+        fitting = [row for row in self._above if not any(row[1][self.width + 1 :])]
+        _, fullest = max(fitting, key=merit, default=(0, []))
+        if 2 * _filled(fullest) <= len(self._in_use):
+            return None
+        if self.delimiter == " " and fullest[0] == "#":
+            fullest = fullest[1:]
+        names = [fullest[0].lstrip("# "), *fullest[1:]]
+        if _filled(names) == self.width - 1 == len(names) and self._has_row_names():
+            names = ["", *names]
+        return [" ".join(name.split()) for name in (names + [""] * self.width)[: self.width]]
+
+    def _has_row_names(self) -> bool:
+        """R writes a first column of row numbers, and no heading for it."""
+        cells = self.preview_of(0)
+        is_numbered = cells == [str(i + 1) for i in range(len(cells))] and len(cells) > 1
+        return is_numbered and self.width - 1 in self._in_use
+
+    @cached_property
+    def _in_use(self) -> list[int]:
         return [i for i in range(self.width) if any(self.preview_of(i))]
 
-    @property
+    @cached_property
     def columns(self) -> list[int]:
         named = {i for i, name in enumerate(self.headings or []) if name}
-        return sorted(named.union(self._filled))
+        return sorted(named.union(self._in_use))
 
     def name_of(self, column: int) -> str:
         return (self.headings[column] if self.headings else "") or str(column + 1)
@@ -137,74 +228,74 @@ class Sheet:
     def preview_of(self, column: int) -> list[str]:
         return [cells[column] for _, cells in self._body if column < len(cells)]
 
-    def rows(self) -> Iterator[Row]:
-        """A heading that comes again, as in joined files, is left out."""
-        first, needed = self._body[0][0], self._filled[-1] + 1
-        above = [cells for number, cells in self._preview if number < first]
-        for number, cells in self._cells():
-            if number < first or _COMMENT.match(cells[0]) or cells in above:
-                continue
-            if len(cells) < needed or any(cells[self.width :]):
-                raise EdgeqError(
-                    f"{self.title} has {len(cells)} cells in line {number}, and {self.width} in "
-                    "most others. Complete or remove that line."
-                )
-            yield number, cells + [""] * (self.width - len(cells))
-
-    def numbers(self, columns: Sequence[int]) -> NDArray[np.float32]:
-        """As (row, column)."""
-        mark = self._decimal_mark(columns)
-        plain = {**_TYPED, **str.maketrans({",": "", ".": ""} | {mark: "."})}
-        grouping = "," if mark == "." else "."
-        values = bytearray()
-        with np.errstate(over="ignore"):
-            for number, cells in self.rows():
-                chosen = "\0".join([cells[i] for i in columns])
-                try:
-                    row = np.array(chosen.translate(plain).split("\0"), np.float64)
-                    is_plain = bool(np.isfinite(row.astype(np.float32)).all())
-                except ValueError:
-                    is_plain = False
-                if not is_plain or grouping in chosen or "_" in chosen:
-                    for column in columns:
-                        self._check(cells[column], number, column, mark)
-                values += row.astype(np.float32).tobytes()
-        return np.frombuffer(values, np.float32).reshape(-1, len(columns))
-
-    def _check(self, cell: str, line: int, column: int, mark: str) -> None:
-        text, grouping = cell.translate(_TYPED), "," if mark == "." else "."
-        whole = rf"(\d*|[1-9]\d{{0,2}}([{grouping}]\d{{3}})+)"
-        if not is_number(cell) or not re.search(r"\d", text):
-            problem = "is NaN or infinite" if is_number(cell) else "is no number"
-        elif not re.fullmatch(rf"[-+]?{whole}([{mark}]\d*)?(e[-+]?\d+)?", text, re.I):
-            problem = f"does not have the decimal {_MARKS[mark]} of the other cells"
-        elif not np.isfinite(np.float32(text.replace(grouping, "").replace(mark, "."))):
-            problem = "is too large for a float"
-        else:
-            return
-        raise EdgeqError(
-            f"{self.title} has {repr(cell[:40]) if cell else 'an empty cell'} in line {line}, "
-            f"column {self.name_of(column)!r}, which {problem}. Correct or remove that line."
-        )
-
-    def _decimal_mark(self, columns: Sequence[int]) -> str:
-        """From the first cell that can be read in only one way, as 1,234 cannot."""
-        doubt = None
-        for number, cells in self.rows():
-            for cell in (cells[i] for i in columns if "." in cells[i] or "," in cells[i]):
-                text = cell.translate(_TYPED)
-                last = max(".,", key=text.rfind)
-                if not is_number(cell):
-                    continue
-                if text.count(last) > 1:
-                    return ".,".replace(last, "")
-                is_doubtful = re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", text)
-                if not is_doubtful or (last == "." and self.delimiter != ";"):
-                    return last
-                doubt = doubt or (number, cell)
-        if doubt:
+    def _rows(self, left_out: list[int]) -> Iterator[Row]:
+        """The rows of data. A heading that comes again, as in joined files, is passed over.
+        `left_out` gets the lines that are passed over although they look like data."""
+        first, needed, width = self._body[0][0], self._in_use[-1] + 1, self.width
+        above = [cells for _, cells in self._above]
+        try:
+            for number, cells in self._cells():
+                if self._is_comment(cells):
+                    if self._looks_like_data(cells) and (number > first or len(above) > 1):
+                        left_out.append(number)
+                elif number < first:
+                    if len(cells) < width and all(map(is_number, cells)):
+                        left_out.append(number)
+                elif cells not in above:
+                    if len(cells) < needed or any(cells[width:]):
+                        raise EdgeqError(
+                            f"{self.title} has {len(cells)} cells in line {number}, and {width} in "
+                            "most others. Complete or remove that line."
+                        )
+                    yield number, cells + [""] * (width - len(cells))
+        except csv.Error as error:
             raise EdgeqError(
-                f"{self.title} has {doubt[1]!r} in line {doubt[0]}, which may have decimals or "
-                "thousands. Save it with decimal points and no thousands separators."
+                f"{self.title} is not valid CSV at line {error}. Look for a quote that is never "
+                "closed."
+            ) from None
+
+    def contents(
+        self, numeric: Sequence[int], textual: Sequence[int]
+    ) -> tuple[NDArray[np.float32], dict[int, NDArray[Any]]]:
+        """The numbers of some columns as (row, column), and the text of each of some others."""
+        left_out: list[int] = []
+        rows, mark, last, count = self._rows(left_out), None, self._body[-1], 0
+        values, texts = bytearray(), {i: list[NDArray[Any]]() for i in textual}
+        while part := list(islice(rows, _CELLS_AT_ONCE // self.width + 1)):
+            cells = [row[i] for _, row in part for i in numeric]
+            if mark is None and re.search("[.,]", "".join(cells)):
+                every = ((line, row[i]) for line, row in self._rows([]) for i in numeric)
+                mark = decimal_mark(every, self.delimiter, self.title)
+            numbers = plain_numbers(cells, mark or ".")
+            if numbers is None:
+                numbers = np.array([self._number(x, i, mark or ".") for x in part for i in numeric])
+            values += numbers.astype(np.float32).tobytes()
+            for i, parts in texts.items():
+                parts.append(np.array([row[i] for _, row in part]))
+            last, count = part[-1], count + len(part)
+        self._refuse_summary(last)
+        if left_out:
+            warn(
+                f"{self.title} has {len(left_out):,} line(s) of numbers that are commented out or "
+                f"lie above the data, the first in line {left_out[0]}. They are left out."
             )
-        return "."
+        table = np.frombuffer(values, np.float32).reshape(count, len(numeric))
+        return table, {i: np.concatenate(parts) for i, parts in texts.items()}
+
+    def _number(self, row: Row, column: int, mark: str) -> float:
+        line, cell = row[0], row[1][column]
+        try:
+            return number_in(cell, mark)
+        except ValueError as problem:
+            raise EdgeqError(
+                f"{self.title} has {repr(cell[:40]) if cell else 'an empty cell'} in line {line}, "
+                f"column {self.name_of(column)!r}, which {problem}. Correct or remove that line."
+            ) from None
+
+    def _refuse_summary(self, last: Row) -> None:
+        for word in filter(_SUMMARY.fullmatch, last[1]):
+            if not any(word in line for line in self.lines[self._body[0][0] - 1 : last[0] - 1]):
+                raise EdgeqError(
+                    f"{self.title} ends with {word!r} in line {last[0]}, which looks like a "
+                    "summary and not like a sample. Remove that line."
+                )

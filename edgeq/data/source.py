@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from enum import Enum
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeq.data.labels import Labels
 from edgeq.preprocessing import Preprocessing
 
 Indices = NDArray[np.intp]
@@ -17,13 +19,15 @@ class InputSpec:
     """What a model takes."""
 
     shape: tuple[int, ...]
-    """Of one sample."""
+    """The shape of one sample."""
     is_channels_last: bool = False
     stored: Preprocessing | None = None
+    shows_layout: bool = True
+    """Whether the graph shows which axis is the channels, as a convolution does."""
 
     @property
     def last_shape(self) -> tuple[int, ...]:
-        """With the channels last."""
+        """The shape of a sample whose channels are last."""
         return self.shape if self.is_channels_last else (*self.shape[1:], self.shape[0])
 
     @property
@@ -56,16 +60,68 @@ class Rows:
         return self.take(np.arange(self.shape[0] if self.shape else 1)).reshape(self.shape)
 
 
+class Kind(Enum):
+    """What the samples are. Each value is their name in a description."""
+
+    PICTURES = "picture"
+    ARRAYS = "sample"
+    LOG = "window"
+    TABLE = "row"
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Where each sample lies in its sensor log."""
+
+    run: Indices
+    """The number of its run: a stretch of rows with one label, group and file."""
+    start: Indices
+    """The number of its first row, counted through all of the log's files."""
+    length: int
+
+
 @dataclass(frozen=True)
 class Source:
+    kind: Kind
     count: int
     take: Callable[[Indices], NDArray[Any]]
-    """Samples in the model's layout, not yet scaled."""
+    """Gives samples in the model's layout, not yet scaled."""
     raw_type: str | None
     """The type that suits its values. None for float arrays, which are never scaled."""
-    labels: NDArray[Any] | None = None
+    labels: Labels | None = None
+    groups: Labels | None = None
     classes: tuple[str, ...] | None = None
+    """The classes that the data's own file lists."""
     names: tuple[str, ...] | None = None
-    """Of each sample's file."""
+    """The name of each sample's file."""
     columns: tuple[str, ...] = ()
-    """Of a sensor log's channels."""
+    """The headings of the CSV columns that the model takes."""
+    windows: Windows | None = None
+    notes: tuple[str, ...] = ()
+    """What the reader understood, as clauses of the description."""
+    is_slow: bool = False
+    """Whether `take` decodes or resizes, so that keeping its results pays."""
+
+
+@dataclass(frozen=True)
+class Discovery:
+    """What a model for some data would take, and the options that read the data for it."""
+
+    shape: tuple[int, ...]
+    options: Preprocessing
+    notes: tuple[str, ...] = ()
+    """What was assumed, as clauses of the description."""
+
+
+class Reader(Protocol):
+    """One form of data, opened and not yet fitted to a model."""
+
+    def discover(self, options: Preprocessing, window: int | None) -> Discovery: ...
+
+    def source(self, spec: InputSpec, options: Preprocessing) -> Source: ...
+
+
+def spread(count: int, most: int) -> Indices:
+    """Up to `most` of the numbers below `count`, in order. They are drawn from a fixed seed, as
+    even steps could meet one class only."""
+    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))

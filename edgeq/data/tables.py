@@ -1,148 +1,192 @@
-"""Samples from a CSV file: one in each row, or windows cut from a sensor log."""
+"""Samples from CSV files: one in each row, or windows cut from a sensor log."""
 
 import math
-import re
-from itertools import pairwise
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeq.data.sheet import Sheet, is_number
-from edgeq.data.source import Indices, InputSpec, Source
+from edgeq.data.columns import Roles, roles_in
+from edgeq.data.folders import Listing
+from edgeq.data.labels import Labels
+from edgeq.data.logs import Runs, log_source
+from edgeq.data.sheet import Sheet
+from edgeq.data.source import Discovery, Indices, InputSpec, Kind, Source
+from edgeq.data.splits import chosen_part
 from edgeq.errors import EdgeqError, some
 from edgeq.preprocessing import CHANNELS_FIRST, Preprocessing
 
-_LABEL = re.compile(r"labels?|class|target|activity", re.I)
-_COUNTER = re.compile(r"(time|timestamp|date|t|index|id|unnamed)([\W_].*)?|", re.I)
+_FEWEST_PIXELS = 64
+"""A row of small whole numbers is taken for 8-bit data by a new model if it is this long."""
 
 
-def table_source(path: Path, spec: InputSpec, options: Preprocessing, title: str) -> Source:
-    sheet, stored = Sheet.read(path, title), spec.stored or Preprocessing()
-    # A log that is to be predicted for may lack the labels and groups of the one trained on.
-    for name in {options.label_column, options.group_column}:
-        if (
-            name not in (None, stored.label_column, stored.group_column)
-            and _find(sheet, name) is None
-        ):
-            raise _missing(sheet, str(name))
-    label, group = _label_column(sheet, options), _find(sheet, options.group_column)
-    columns = _value_columns(sheet, spec, options, {label, group})
-    values = sheet.numbers(columns)
-    labels, groups = (_cells_of(sheet, column) for column in (label, group))
-    if len(columns) == math.prod(spec.shape):
-        return Source(
-            len(values),
-            lambda indices: _from_rows(values[indices], spec, options),
-            _raw_type(values, ["uint8", "int16", "uint16"]),
-            labels,
+@dataclass(frozen=True)
+class _Table:
+    """The rows of all the files, one after another."""
+
+    values: NDArray[np.float32]
+    labels: Labels | None
+    groups: Labels | None
+    files: Indices
+    """The number of each row's file."""
+    runs: Runs
+
+
+class TableReader:
+    """Reads one CSV file, or a folder of them with the same columns."""
+
+    def __init__(
+        self, given: Path | Listing, title: str, header: bool | None, split: str | None
+    ) -> None:
+        self._title, self._split = title, split
+        self._listing = given if isinstance(given, Listing) else None
+        if isinstance(given, Listing):
+            paths = [given.folder / name for name in given.names]
+            self._sheets = [Sheet.read(path, f"The file {path}", header) for path in paths]
+        else:
+            self._sheets = [Sheet.read(given, title, header)]
+        self._tables: dict[tuple[Roles, ...], _Table] = {}
+        self._discovered: tuple[Roles, ...] | None = None
+
+    def discover(self, options: Preprocessing, window: int | None) -> Discovery:
+        sheet, roles = self._sheets[0], self._roles(options, Preprocessing(), None)
+        table, first, self._discovered = self._table(roles), roles[0], roles
+        width, notes = len(first.values), []
+        if window is None:
+            is_log = bool(options.window_step) or table.runs.are_a_log(first.has_time, self._title)
+            window = table.runs.usual_window() if is_log else 1
+            if is_log:
+                notes.append("the window's length is a default (--window sets it)")
+        options = replace(
+            options,
+            is_channels_last=window > 1,
+            columns=_headings(sheet, first.values) or tuple(str(i + 1) for i in first.values),
+            label_column=None if first.label is None else sheet.name_of(first.label),
+        )
+        return Discovery((window, width) if window > 1 else (width,), options, tuple(notes))
+
+    def source(self, spec: InputSpec, options: Preprocessing) -> Source:
+        roles = self._discovered or self._roles(options, spec.stored or Preprocessing(), spec)
+        table, sheet, first = self._table(roles), self._sheets[0], roles[0]
+        values, width = table.values, len(first.values)
+        if width == math.prod(spec.shape):
+            may_be_bytes = not self._discovered or width >= _FEWEST_PIXELS
+            source = Source(
+                Kind.TABLE,
+                len(values),
+                lambda indices: _from_rows(values[indices], spec, options),
+                _raw_type(values, may_be_bytes),
+            )
+            rows = np.arange(len(values))
+        else:
+            source = log_source(values, table.runs, spec, options.window_step, self._title)
+            source = replace(source, raw_type=_raw_type(values, False))
+            rows = source.windows.start if source.windows else np.arange(0)
+        labels, groups = (
+            x and replace(x, values=x.values[rows]) for x in (table.labels, table.groups)
+        )
+        listing = self._listing
+        return replace(
+            source,
+            labels=labels,
+            groups=groups,
+            names=listing and tuple(listing.names[i] for i in table.files[rows].tolist()),
+            columns=_headings(sheet, first.values),
+            notes=(*source.notes, *self._notes(first)),
         )
 
-    length = math.prod(spec.shape) // len(columns)
-    starts = _window_starts(len(values), [labels, groups], length, options.window_step or length)
-    if not len(starts):
-        raise EdgeqError(
-            f"{title} has no {length} rows in a run with one label, which is the model's window. "
-            "Give a longer log, sorted by time."
-        )
-    is_time_last = len(spec.shape) > 1 and _time_is_last(spec, len(columns))
+    def _notes(self, roles: Roles) -> list[str]:
+        sheet = self._sheets[0]
 
-    def take(indices: Indices) -> NDArray[Any]:
-        windows: NDArray[Any] = values[starts[indices, None] + np.arange(length)]
-        return (windows.swapaxes(1, 2) if is_time_last else windows).reshape(-1, *spec.shape)
+        def listed(columns: list[int]) -> str:
+            return some(map(sheet.name_of, columns), 8) if sheet.headings else _spans(columns)
 
-    return Source(
-        len(starts),
-        take,
-        _raw_type(values, ["int16", "uint16"]),
-        None if labels is None else labels[starts],
-        columns=tuple(map(sheet.name_of, columns)) if sheet.headings else (),
-    )
+        notes = [f"from {len(self._sheets):,} files"] if self._listing else []
+        notes.append(f"columns {listed(list(roles.values))}")
+        if not sheet.headings:
+            notes[-1] += " (there are no headings)"
+        if unused := sorted(set(sheet.columns) - {*roles.values, *roles.textual}):
+            notes.append(f"left out: {listed(unused)}")
+        if roles.split is not None and self._split is None:
+            notes.append(f"all parts in {listed([roles.split])} (--split picks one)")
+        return notes
 
+    def _roles(
+        self, options: Preprocessing, stored: Preprocessing, spec: InputSpec | None
+    ) -> tuple[Roles, ...]:
+        """The roles in each file. The first file decides what the others must have."""
+        sheet = self._sheets[0]
+        first = roles_in(sheet, options, stored, spec)
+        if not first.values:
+            raise EdgeqError(f"{sheet.title} has no columns of values. Name them with --columns.")
+        label = None if first.label is None else sheet.name_of(first.label)
+        names = _headings(sheet, first.values)
+        options, roles = replace(options, columns=names, label_column=label), [first]
+        for other in self._sheets[1:]:
+            if (other.headings, other.columns) == (sheet.headings, sheet.columns):
+                roles.append(first)
+                continue
+            own = roles_in(other, options, Preprocessing(), spec) if names else None
+            if own is None or not other.headings or len(own.textual) != len(first.textual):
+                raise EdgeqError(
+                    f"{other.title} has other columns than t{sheet.title[1:]}. Give every file the "
+                    "same headings, or move that one out of the folder."
+                )
+            roles.append(own)
+        return tuple(roles)
 
-def _find(sheet: Sheet, name: str | None) -> int | None:
-    """A column by its name, or else by its number."""
-    if name is None:
-        return None
-    wanted = " ".join(name.split()).casefold()
-    found = [i for i in sheet.columns if sheet.name_of(i).casefold() == wanted]
-    if len(found) > 1:
-        raise EdgeqError(f"{sheet.title} has several columns {name!r}. Rename all but one.")
-    if not found and wanted.isdecimal() and int(wanted) - 1 in sheet.columns:
-        return int(wanted) - 1
-    return found[0] if found else None
+    def _table(self, roles: tuple[Roles, ...]) -> _Table:
+        if roles not in self._tables:
+            self._tables = {roles: self._read(roles)}
+        return self._tables[roles]
 
+    def _read(self, roles: tuple[Roles, ...]) -> _Table:
+        sheet, first, listing = self._sheets[0], roles[0], self._listing
+        parts = [x.contents(r.values, r.textual) for x, r in zip(self._sheets, roles, strict=True)]
+        values = np.concatenate([numbers for numbers, _ in parts])
+        files = np.repeat(np.arange(len(parts)), [len(numbers) for numbers, _ in parts])
+        texts = {
+            column: np.concatenate([x[1][r.textual[k]] for x, r in zip(parts, roles, strict=True)])
+            for k, column in enumerate(first.textual)
+        }
+        places = np.arange(len(values))
+        if self._split is not None:
+            cells = np.array([]) if first.split is None else texts[first.split]
+            part = chosen_part(np.unique(cells).tolist(), self._split, self._title)
+            places = np.flatnonzero(cells == part)
+            values, files = values[places], files[places]
+            texts = {column: cells[places] for column, cells in texts.items()}
 
-def _missing(sheet: Sheet, name: str) -> EdgeqError:
-    return EdgeqError(
-        f"{sheet.title} has no column {name!r}. Its columns are "
-        f"{some(map(sheet.name_of, sheet.columns))}: name one of those, or give its number."
-    )
+        def from_column(column: int) -> Labels:
+            return Labels(texts[column], f"the column {sheet.name_of(column)!r}")
 
-
-def _label_column(sheet: Sheet, options: Preprocessing) -> int | None:
-    """The one stated, the one that is named like it, or without headings the only one of words."""
-    if (stated := _find(sheet, options.label_column)) is not None:
-        return stated
-    if sheet.headings:
-        found = [i for i in sheet.columns if _LABEL.fullmatch(sheet.name_of(i))]
-    else:
-        found = [i for i in sheet.columns if all(x[:1].isalpha() for x in sheet.preview_of(i))]
-        found = [i for i in found if not any(map(is_number, sheet.preview_of(i)))]
-    return found[0] if len(found) == 1 else None
-
-
-def _value_columns(
-    sheet: Sheet, spec: InputSpec, options: Preprocessing, others: set[int | None]
-) -> list[int]:
-    size = math.prod(spec.shape)
-    counts = {size, *_log_widths(spec)}
-    if options.columns and (sheet.headings or options.columns[0].isdecimal()):
-        columns = []
-        for name in options.columns:
-            if (column := _find(sheet, name)) is None:
-                raise _missing(sheet, name)
-            columns.append(column)
-    else:
-        columns = [i for i in sheet.columns if i not in others]
-        if sheet.headings and len(columns) != size:
-            columns = [i for i in columns if not _COUNTER.fullmatch(sheet.headings[i])]
-        if len(columns) not in counts:
-            columns = [i for i in columns if any(map(is_number, sheet.preview_of(i)))]
-    is_flat_log = len(spec.shape) == 1 and options.window_step and size % max(len(columns), 1) == 0
-    if len(columns) in counts or (columns and is_flat_log):
-        return columns
-    log = "".join(f", or {count} for each row of a sensor log" for count in _log_widths(spec)[:1])
-    raise EdgeqError(
-        f"{sheet.title} has {len(columns):,} columns of values "
-        f"({some(map(sheet.name_of, columns), 8)}), and the model takes {size:,} for each sample"
-        f"{log}. Name the labels' column with --label-column, and the values' with --columns."
-    )
+        labels = None if first.label is None else from_column(first.label)
+        if labels is None and listing and listing.labels:
+            labels = replace(listing.labels, values=listing.labels.values[files])
+        groups = from_column(first.groups[0]) if first.groups else None
+        if groups is None and len(parts) > 1:
+            groups = Labels(files, "the files")
+        # Rows that another split's lie between are no neighbours.
+        keys = [files, places - np.arange(len(places)), *texts.values()]
+        runs = Runs.of(keys, labels, is_by_file=len(parts) > 1 and first.label is None)
+        return _Table(values, labels, groups, files, runs)
 
 
-def _log_widths(spec: InputSpec) -> list[int]:
-    """The numbers of sensor channels that the model could be for, the likelier first."""
-    sides = [size for size in spec.shape if size > 1]
-    if len(sides) == 2:
-        return [min(sides)] if spec.last_shape[-1] == 1 else [spec.last_shape[-1], min(sides)]
-    return [1] if len(sides) == 1 < len(spec.shape) else []
+def _headings(sheet: Sheet, columns: tuple[int, ...]) -> tuple[str, ...]:
+    """The names by which a later file's columns are found. There are none if any is not unique."""
+    names = sheet.headings or []
+    if not names or len({names[i] for i in columns} - {""}) < len(set(columns)):
+        return ()
+    others = {names[i] for i in set(range(len(names))) - set(columns)}
+    return tuple(names[i] for i in columns) if others.isdisjoint(names[i] for i in columns) else ()
 
 
-def _time_is_last(spec: InputSpec, channels: int) -> bool:
-    sides = [size for size in spec.shape if size > 1]
-    return not spec.is_channels_last if sides[0] == sides[-1] else sides[0] == channels
-
-
-def _cells_of(sheet: Sheet, column: int | None) -> NDArray[Any] | None:
-    return None if column is None else np.array([cells[column] for _, cells in sheet.rows()])
-
-
-def _window_starts(rows: int, keys: list[NDArray[Any] | None], length: int, step: int) -> Indices:
-    changes = [np.flatnonzero(key[1:] != key[:-1]) + 1 for key in keys if key is not None]
-    edges = np.unique(np.concatenate([[0, rows], *changes])).tolist()
-    runs = pairwise(edges)
-    return np.array([at for first, end in runs for at in range(first, end - length + 1, step)], int)
+def _spans(columns: list[int]) -> str:
+    """Columns by their numbers from 1, as in "2-5, 7"."""
+    runs = np.split(np.add(columns, 1), np.flatnonzero(np.diff(columns) != 1) + 1)
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
 
 
 def _from_rows(rows: NDArray[Any], spec: InputSpec, options: Preprocessing) -> NDArray[Any]:
@@ -151,8 +195,9 @@ def _from_rows(rows: NDArray[Any], spec: InputSpec, options: Preprocessing) -> N
     return spec.from_first(rows) if options.layout == CHANNELS_FIRST else spec.from_last(rows)
 
 
-def _raw_type(values: NDArray[np.float32], types: list[str]) -> str:
+def _raw_type(values: NDArray[np.float32], may_be_bytes: bool) -> str:
     if (values != np.rint(values)).any():
         return "float32"
     low, high = values.min(), values.max()
+    types = ["uint8", "int16", "uint16"] if may_be_bytes else ["int16", "uint16"]
     return next((x for x in types if np.iinfo(x).min <= low and high <= np.iinfo(x).max), "int32")

@@ -154,7 +154,7 @@ def test_bad_samples(inputs, message):
         (b"1,2,3\n", "not a NumPy or IDX file"),
         (to_npy(IMAGES)[:200], "cut short"),
         (to_npy(np.array([{}])), "Python objects"),
-        (zipped(), "needs 'inputs'"),
+        (zipped(), "ZIP archive"),
     ],
     ids=["text", "truncated", "pickle", "zip"],
 )
@@ -168,7 +168,7 @@ def test_bad_sample_files(tmp_path, contents, message):
     ("labels", "message"),
     [
         ([1], "2 samples"),
-        (np.eye(2, 10), "one-hot"),
+        (2 * np.eye(2, 10), "one-hot"),
         ([0, 10], "label 10 for sample 1"),
         ([0.5, 1], "label 0.5"),
         (["cat", "dog"], "label 'cat'"),

@@ -1,0 +1,92 @@
+"""Which arrays of an .npz file are its samples, labels, groups and classes."""
+
+import re
+from pathlib import Path
+
+from edgeq.data.array_files import open_array
+from edgeq.data.arrays import ArrayReader
+from edgeq.data.labels import Labels, are_labels
+from edgeq.data.splits import chosen_part, part_names, split_and_rest
+from edgeq.errors import EdgeqError, some
+
+_ROLES = {
+    "inputs": r"inputs?|xs?|data|images?|imgs?|features|samples|signals|arr_0",
+    "labels": r"labels?|ys?|targets?|arr_1",
+    "groups": r"(group|subject|speaker|person|user|participant|recording|session)s?(_ids?)?",
+    "classes": r"classes|(class|target|label)_?names",
+}
+"""The names that people give to each. The key itself is the one that edgeq documents."""
+
+
+def archive_parts(names: list[str]) -> tuple[str, ...]:
+    return () if "inputs" in names else part_names(names)
+
+
+def _in_part(names: list[str], split: str | None, title: str) -> dict[str, str]:
+    """The arrays of one part, each with what its name says besides."""
+    parts = part_names(names) if split else archive_parts(names)
+    if split is None and not parts:
+        return {name: name for name in names}
+    part = parts[0] if split is None and len(parts) == 1 else chosen_part(parts, split, title)
+    meanings = {name: split_and_rest(name) for name in names}
+    return {
+        name: rest
+        for name, (own, rest) in meanings.items()
+        if own == part or (own is None and re.fullmatch(_ROLES["classes"], name, re.I))
+    }
+
+
+def _playing(role: str, meanings: dict[str, str]) -> list[str]:
+    exact = [name for name, meaning in meanings.items() if meaning == role]
+    return exact or [
+        x for x, meaning in meanings.items() if re.fullmatch(_ROLES[role], meaning, re.I)
+    ]
+
+
+def labels_name(names: list[str], role: str, split: str | None, title: str) -> str:
+    """The array to read from a file of labels or of groups."""
+    meanings = _in_part(names, split if archive_parts(names) else None, title)
+    if len(found := _playing(role, meanings) or list(meanings)) != 1:
+        raise EdgeqError(
+            f"{title} holds [{some(names)}], and needs {role!r}. Save it with "
+            f"numpy.savez(file, {role}=...)."
+        )
+    return found[0]
+
+
+def archive_reader(path: Path, names: list[str], split: str | None, what: str) -> ArrayReader:
+    title = f"The {what} {path}"
+    meanings = _in_part(names, split, title)
+    found = {role: _playing(role, meanings) for role in _ROLES}
+    unknown = [name for name in meanings if not any(name in x for x in found.values())]
+    if len(samples := found["inputs"] or unknown or (names if len(names) == 1 else [])) != 1:
+        raise EdgeqError(
+            f"{title} holds [{some(names)}], and it is not clear which is the samples. Save it "
+            "with numpy.savez(file, inputs=..., labels=...)."
+        )
+    rows, used = open_array(path, what, samples[0]), set(samples)
+
+    def per_sample(role: str) -> Labels | None:
+        """An array of another name than the documented one is taken only if it fits."""
+        names = [name for name in found[role] if name not in used]
+        if len(names) != 1 or not rows.shape:
+            return None
+        array, is_documented = open_array(path, what, names[0]), meanings[names[0]] == role
+        if not is_documented and not (
+            len(array.shape) <= 2 and are_labels(array.whole(), rows.shape[0])
+        ):
+            return None
+        used.add(names[0])
+        return Labels(array.whole(), f"the array {names[0]!r}")
+
+    labels, groups = per_sample("labels"), per_sample("groups")
+    classes = None
+    if len(found["classes"]) == 1 and found["classes"] != samples:
+        used.update(found["classes"])
+        classes = tuple(
+            open_array(path, what, found["classes"][0]).whole().ravel().astype(str).tolist()
+        )
+    notes = [] if samples == ["inputs"] else [f"the array {samples[0]!r}"]
+    if unused := [name for name in meanings if name not in used]:
+        notes.append(f"left out: {some(unused, 8)}")
+    return ArrayReader(rows, title, labels, groups, classes, tuple(notes))

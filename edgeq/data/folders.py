@@ -1,0 +1,125 @@
+"""A folder of pictures or of CSV files: its parts, its classes and its files."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from edgeq.data.labels import Labels
+from edgeq.data.pixels import is_picture
+from edgeq.data.splits import are_splits, chosen_part
+from edgeq.errors import EdgeqError, some, warn
+
+_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "@eadir")
+_TABLE = re.compile(r".*\.[ct]sv(\.gz)?", re.I)
+_TEXT = re.compile(r"(?!(.*/)?(readme|licen[cs]e)[^/]*$).*\.(txt|dat|log)(\.gz)?", re.I)
+_ARRAYS = re.compile(r".*\.np[yz]|.*images.idx3.*", re.I)
+
+
+@dataclass(frozen=True)
+class Listing:
+    folder: Path
+    names: tuple[str, ...]
+    """The files' paths within the folder, with forward slashes."""
+    labels: Labels | None
+    """The name of each file's class folder."""
+
+    @property
+    def has_pictures(self) -> bool:
+        return is_picture(self.names[0])
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in _CLUTTER
+
+
+def _refuse(error: OSError) -> None:
+    raise EdgeqError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.")
+
+
+def _entries(folder: Path) -> tuple[list[str], list[str]]:
+    """The names of the folders, and of the files, directly in `folder`."""
+    _, folders, files = next(os.walk(folder, onerror=_refuse))
+    return [x for x in sorted(folders) if not _is_clutter(x)], [
+        x for x in sorted(files) if not _is_clutter(x)
+    ]
+
+
+def _files_under(folder: Path) -> list[str]:
+    found, seen = [], set()
+    for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
+        if (real := Path(parent).resolve()) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(x for x in folders if not _is_clutter(x))
+        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+        found += [prefix + name for name in names if not _is_clutter(name)]
+    return sorted(found, key=lambda name: name.replace("/", "\0"))
+
+
+def parts_of(folder: Path) -> tuple[list[str], bool]:
+    """The folders or files that are the data set's parts, if it has any; and whether they lie
+    within each class's folder, as in cats/train."""
+    folders, files = _entries(folder)
+    if are_splits(folders):
+        return folders, False
+    files = [x for x in files if any(kind.fullmatch(x) for kind in (_TABLE, _TEXT, _ARRAYS))]
+    if not folders:
+        return files if are_splits([x.split(".")[0] for x in files]) else [], False
+    inner = {name for top in folders for name in _entries(folder / top)[0]}
+    return (sorted(inner), True) if are_splits(sorted(inner)) else ([], False)
+
+
+def opened_folder(folder: Path, split: str | None, title: str) -> Listing | Path:
+    """The files of the folder or of one of its parts; or that part, if it is a file."""
+    parts, are_inner = parts_of(folder)
+    if not parts and split is None:
+        return _listing(folder, None, title)
+    part = chosen_part(parts or _entries(folder)[0], split, title)
+    if are_inner:
+        return _listing(folder, part, title)
+    if not (folder / part).is_dir():
+        return folder / part
+    return _listing(folder / part, None, title)
+
+
+def _listing(folder: Path, inner_part: str | None, title: str) -> Listing:
+    everything = _files_under(folder)
+    if inner_part:
+        everything = [name for name in everything if name.split("/")[1:-1][:1] == [inner_part]]
+    kinds = (is_picture, _TABLE.fullmatch, _TEXT.fullmatch)
+    files = next(filter(None, ([x for x in everything if kind(x)] for kind in kinds)), None)
+    if not files:
+        raise EdgeqError(
+            f"{title} holds no pictures or CSV files. Give a folder with a folder of those for "
+            "each class, or the path of one data file."
+        )
+    filed = [name for name in files if "/" in name]
+    if strays := sorted(set(everything).difference(filed or files)):
+        noun = "pictures" if is_picture(files[0]) else "CSV files"
+        place = " in a class's folder" if filed else ""
+        warn(f"In {folder}, these are not {noun}{place}, and are left out: {some(strays, 3)}.")
+    if not filed:
+        return Listing(folder, tuple(files), None)
+    tops = np.array([name.partition("/")[0] for name in filed])
+    doubt = None if inner_part else _doubt(filed, title)
+    return Listing(folder, tuple(filed), Labels(tops, "the folders", None, True, doubt))
+
+
+def _doubt(files: list[str], title: str) -> str | None:
+    """Where every folder holds the same folders, either level may be the classes."""
+    inner: dict[str, set[str]] = {}
+    for name in files:
+        top, *rest = name.split("/")
+        inner.setdefault(top, set()).add(rest[0] if len(rest) > 1 else "")
+    shared = set.intersection(*inner.values())
+    if len(shared) < 2 or any("" in names for names in inner.values()):
+        return None
+    return (
+        f"{title} has the folders {some(inner, 4)}, and {some(sorted(shared), 4)} within each. If "
+        "the inner ones are the classes, choose an outer one with --split. If the outer ones are, "
+        "name them with --classes."
+    )
