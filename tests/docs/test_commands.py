@@ -77,7 +77,8 @@ def reason_not_to_run(command):
     uses_a_board = name in ("flash", "bench") or target not in (None, "host", "reference")
     if uses_a_board and options["port"] != "emu":
         return "it needs a real board"
-    if name == "build" and options["board"] in fpga_board_names():
+    is_for_an_fpga = name == "build" and options["board"] in fpga_board_names()
+    if is_for_an_fpga and "--no-bitstream" not in command.words:
         return NEEDS_SYNTHESIS
     if options.get("epochs") and str(options["data"]).startswith("/usr/share/datasets/"):
         return "it trains on a whole data set"
@@ -138,7 +139,8 @@ def test_a_pages_text_names_real_commands_options_and_tools(page):
             assert set(options) <= known | {"--help"}, words
         for word in words:
             if re.fullmatch(r"(tools|tests|testkit|examples)/[\w/]+\.py", word):
-                assert (ROOT / word).is_file(), words
+                source = (ROOT / word).read_text()
+                assert all(f'"{x}"' in source for x in words if x.startswith("--")), words
 
 
 def test_every_named_exception_is_still_on_a_page():
