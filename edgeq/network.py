@@ -10,7 +10,7 @@ import hashlib
 import itertools
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,8 @@ Values = NDArray[Any]
 """A tensor's integers, or its floats."""
 Flags = NDArray[np.bool_]
 Shape = tuple[int, int, int]
+FloatFunction = Literal["add", "mul", "div", "max", "min", "leaky", "sigmoid", "tanh"]
+"""The functions that the runtime computes in float32. eq_params.h numbers them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class Tensor:
     is_codes: bool = False
     """Whether these are a quantizer's unsigned codes, of up to 8 bits, and not 32-bit sums."""
     is_float: bool = False
-    """Then it holds float32, and has no range."""
+    """Whether it holds float32. It then has no range."""
 
     @classmethod
     def floats(cls, shape: Shape) -> "Tensor":
@@ -40,7 +42,7 @@ class Tensor:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """Of its elements in the caller's output."""
+        """The type of its elements in the caller's output."""
         return np.dtype("<f4" if self.is_float else "u1" if self.is_codes else "<i4")
 
     @property
@@ -120,7 +122,7 @@ class Convolution(Layer):
 
 @dataclass(frozen=True, eq=False)
 class Conv(Convolution):
-    """Of codes and int16 weights. Codes outside the map are `pad_code`."""
+    """A convolution of codes with int16 weights. Codes outside the map are `pad_code`."""
 
     pad_code: int = 0
 
@@ -136,7 +138,7 @@ class Conv(Convolution):
 
 @dataclass(frozen=True, eq=False)
 class FloatConv(Convolution):
-    """In float32, summed in the order of the weights. Padding is zero."""
+    """A convolution in float32, summed in the order of the weights. Padding is zero."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,7 +175,7 @@ class Mean(Layer):
 
 @dataclass(frozen=True, eq=False)
 class Lookup(Layer):
-    """Turns raw 8-bit input into codes."""
+    """Turns 8-bit codes into other codes: raw input, or those of a chain that is not monotonic."""
 
     tables: NDArray[np.uint8]
     """(channel, 256)"""
@@ -181,7 +183,7 @@ class Lookup(Layer):
 
 @dataclass(frozen=True, eq=False)
 class Gather(Layer):
-    """Elements of the inputs, moved."""
+    """Copies elements of its inputs to other places."""
 
     index: NDArray[np.intp]
     """For each output, its place in the inputs laid end to end; or -1, for its channel's `fill`."""
@@ -190,16 +192,16 @@ class Gather(Layer):
 
 @dataclass(frozen=True, eq=False)
 class FloatMap(Layer):
-    """The sum of gain x input, and then element-wise steps, in float32.
+    """The sum of gain x input, and then element-wise functions, in float32.
 
-    An integer output takes the floor. The kinds of step are those of eq_params.h.
+    An integer output takes the floor.
     """
 
     gains: NDArray[np.float32]
     """(channel, input)"""
-    kinds: tuple[str, ...]
+    kinds: tuple[FloatFunction, ...]
     operands: NDArray[np.float32]
-    """(channel, step)"""
+    """(channel, function)"""
 
 
 @dataclass(frozen=True, eq=False)

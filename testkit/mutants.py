@@ -10,7 +10,7 @@ import onnx
 from google.protobuf.message import DecodeError
 
 import edgeq
-from edgeq.lower.ops import HANDLERS
+from edgeq.ops.reading.table import HANDLERS
 
 INTEGERS = [0, 1, 2, 3, -1, -2, 7, 255, 4097, 2**20, 2**31 - 1, -(2**31), 2**40, 2**63 - 1]
 FLOATS = [0, -0.0, -1, 0.5, 1e-45, 1e-30, 1e30, 3e38, 33, np.inf, -np.inf, np.nan]

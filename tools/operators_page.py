@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from edgeq.frontend.advice import INSTEAD
 from edgeq.frontend.onnx_reader import OPSETS
 from edgeq.frontend.tflite_ops import OPERATORS
-from edgeq.lower.ops import HANDLERS, SUPPORTED
-from edgeq.lower.ops_shape import CONSTANT_OPS
+from edgeq.ops.reading.constants import FOLDS
+from edgeq.ops.reading.table import HANDLERS, SUPPORTED
 
 
 def listed(names: Iterable[str]) -> str:
@@ -23,9 +23,9 @@ def main() -> None:
     print("| Kind | Operators | Limits |\n|---|---|---|")
     for kind, group in SUPPORTED.items():
         for row, support in enumerate(group):
-            names = listed(support.operators.split())
+            names = listed(support.handlers)
             print(f"| {'' if row else kind} | {names} | {support.limits} |")
-    on_constants = listed(sorted(CONSTANT_OPS.keys() - HANDLERS.keys()))
+    on_constants = listed(sorted(FOLDS.keys() - HANDLERS.keys()))
     print(f"\n{textwrap.fill(f'On constants alone: {on_constants}.', 100)}")
     tflite = f"These have the limits of their ONNX forms: {listed(OPERATORS)}."
     print(f"\n## TFLite\n\n{textwrap.fill(tflite, 100)}")

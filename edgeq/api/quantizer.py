@@ -13,7 +13,7 @@ from edgeq.data import DataLike
 from edgeq.files import PathLike
 from edgeq.quantizer.calibration import Progress
 from edgeq.quantizer.choice import Overrides
-from edgeq.quantizer.grids import DEFAULT_SCHEME
+from edgeq.ops.grids import DEFAULT_SCHEME
 
 __all__ = ["Calibrator", "QuantizeResult", "quantize"]
 

@@ -37,6 +37,8 @@ class Node:
     attributes: dict[str, Any]
     refusal: str | None = None
     """Why the reader could not translate it, and what to use instead."""
+    short_name: str | None = None
+    """The name that its layers take, where the file's own is of no use in a table."""
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeq.lower.chain import Chain
-from edgeq.lower.quantizer import Quantizer, Reals
-from edgeq.lower.tail import Step
-from edgeq.lower.values import Index, Meaning
+from edgeq.lower.values import Meaning
 from edgeq.network import Values
+from edgeq.ops import HostOp
+from edgeq.ops.chain import Chain
+from edgeq.ops.grids import Floats
+from edgeq.ops.moves import Index
+from edgeq.ops.quantizers import Quantizer
 from edgeq.preprocessing import Preprocessing
 
 
@@ -18,24 +20,31 @@ class InputCoding:
     """The nodes up to and including the input quantizer, which run on the host."""
 
     shape: tuple[int, ...]
-    """Of one sample, as the source graph takes it."""
+    """The shape of one sample, as the source graph takes it."""
     chain: Chain
     quantizer: Quantizer | None
     """None where the Network takes floats."""
     order: Index
     """For each element of the Network's input, its place in a flattened sample."""
     preprocessing: Preprocessing | None = None
-    """Set where the Network takes raw data. It then does the work of these nodes itself."""
+    """The scaling of raw data, where the Network takes that and does these nodes' work itself."""
     raw_is_code: bool = False
     """Whether it needs no layer for that."""
+    shows_layout: bool = True
+    """Whether a convolution or a pool shows which axis holds the channels. Where none does, the
+    Network takes the source's own order."""
+
+    @property
+    def is_in_source_order(self) -> bool:
+        return bool((self.order.ravel() == np.arange(self.order.size)).all())
 
     @property
     def is_channels_last(self) -> bool:
-        """Of the source graph's input."""
-        in_order = (self.order.ravel() == np.arange(self.order.size)).all()
-        return bool(len(self.shape) > 1 and in_order and self.order.shape[2] == self.shape[-1])
+        """Whether the Network's channels are the last axis of the source graph's input."""
+        is_map = len(self.shape) > 1
+        return is_map and self.is_in_source_order and self.order.shape[2] == self.shape[-1]
 
-    def encode(self, samples: Reals) -> Values:
+    def encode(self, samples: Floats) -> Values:
         """The Network's input: raw data, or the quantizer's own integers. Float32 arithmetic
         gives the source graph's, exactly."""
         if self.preprocessing and not self.raw_is_code:
@@ -48,12 +57,12 @@ class InputCoding:
             integers += np.iinfo(str(self.preprocessing.raw_type)).min - self.quantizer.low
         return integers
 
-    def can_encode(self, samples: Reals) -> bool:
+    def can_encode(self, samples: Floats) -> bool:
         """Floats that lie between raw values, or beyond them, may have no raw form."""
         scaling = self.preprocessing
         return not scaling or self.raw_is_code or scaling.come_from_raw(samples)
 
-    def span(self) -> tuple[Reals, Reals]:
+    def span(self) -> tuple[Floats, Floats]:
         """The inputs that give the least and the greatest integer, each shaped as a sample.
 
         Without a quantizer, or with a curve before it, they are -1 and 1.
@@ -73,13 +82,13 @@ class OutputCoding:
 
     name: str
     number: int
-    """Of the Network's output. The two outputs of a TopK come from one."""
+    """Which of the Network's outputs it reads. The two outputs of a TopK come from one."""
     scale: float
     offset: float
     index: Index
     shape: tuple[int, ...]
-    tail: tuple[Step, ...]
-    """Softmax and the like, which the host applies to each sample."""
+    tail: tuple[HostOp, ...]
+    """Softmax and the like, which the host computes."""
     meaning: Meaning
 
     @property
@@ -90,9 +99,10 @@ class OutputCoding:
 
     def decode(self, outputs: list[Values]) -> NDArray[np.float32]:
         """Real values in the source graph's layout, from each output as (sample, element)."""
-        real = outputs[self.number][:, self.index].astype(np.float64) * self.scale + self.offset
-        for step in self.tail:
-            real = np.stack([step(sample) for sample in real])
+        values = outputs[self.number][:, self.index]
+        real: Floats = values.astype(np.float64) * self.scale + self.offset
+        for op in self.tail:  # in C order, so that no sum's order depends on the batch's size
+            real = op.run(np.ascontiguousarray(real))
         with np.errstate(over="ignore"):  # to infinity, as in the source graph
             return real.astype(np.float32, order="C")
 

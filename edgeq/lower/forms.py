@@ -2,30 +2,36 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 
 from edgeq.csource import FORMAT
-from edgeq.lower.chain import Chain
 from edgeq.lower.context import Lowering
-from edgeq.lower.problems import UnsupportedError
 from edgeq.lower.requantize import fixed_point_layer, fixed_point_scale
 from edgeq.lower.values import Activation
-from edgeq.network import FloatMap, Tensor
+from edgeq.network import FloatFunction, FloatMap, Tensor
+from edgeq.ops.chain import Chain
+from edgeq.ops.problems import UnsupportedError
 
 
 def float_map(state: Lowering, name: str, value: Activation, output: Tensor) -> Tensor:
     channels = value.shape[2]
     gains = np.stack([gain for _, gain in value.terms], axis=1).astype(np.float32)
-    kinds = tuple(kind for kind, _ in value.chain.steps)
+    kinds = tuple(kind for kind, _ in value.chain.functions)
+    if unknown := [kind for kind in kinds if kind not in get_args(FloatFunction)]:
+        raise UnsupportedError(
+            f"it needs {unknown[0]} in float, which the runtime does not have. Put a quantizer of "
+            "up to 8 bits directly behind that function."
+        )
     operands = value.chain.operands(channels).astype(np.float32)
     inputs = tuple(tensor for tensor, _ in value.terms)
     return state.emit(FloatMap(name, inputs, output, gains, kinds, operands))
 
 
 def in_floats(state: Lowering, name: str, value: Activation) -> Activation:
-    """Over one float tensor, with no chain."""
-    if len(value.terms) == 1 and value.is_float and not value.chain.steps:
+    """The value as one float tensor, with no chain."""
+    if len(value.terms) == 1 and value.is_float and not value.chain.functions:
         return value
     tensor = float_map(state, name, value, Tensor.floats(value.shape))
     return Activation.of(tensor, Chain(), value.index)
@@ -34,8 +40,8 @@ def in_floats(state: Lowering, name: str, value: Activation) -> Activation:
 def with_common_scale(
     state: Lowering, name: str, values: Sequence[Activation], bits: int = 30
 ) -> list[Activation]:
-    """Each over one new tensor, and all with one scale as their chain: integers of `bits`, or
-    floats if any is float or follows a curve."""
+    """The values as one new tensor each, and all with one scale as their chain: integers of
+    `bits`, or floats if any is float or follows a curve."""
     if any(value.is_float or value.chain.is_curved for value in values):
         return [in_floats(state, name, value) for value in values]
     scale = max(fixed_point_scale(value, bits) for value in values)
@@ -51,7 +57,7 @@ def with_one_scale(state: Lowering, name: str, value: Activation, bits: int = 30
 
 
 def one_term(state: Lowering, name: str, value: Activation) -> Activation:
-    """Over a single tensor, which is computed here if branches have been added."""
+    """The value over a single tensor, which is computed here if branches have been added."""
     if len(value.terms) == 1:
         return value
     straight, rest = value.chain.at_first_curve()

@@ -6,15 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from edgeq.csource import FORMAT
-from edgeq.lower.chain import Chain
-from edgeq.lower.context import Lowering, check_size
+from edgeq.lower.context import Lowering
 from edgeq.lower.forms import in_floats, one_term, with_common_scale
-from edgeq.lower.problems import UnsupportedError
-from edgeq.lower.quantizer import Reals, whole
-from edgeq.lower.values import Activation, Index, channels_first, map_shape
+from edgeq.lower.values import Activation, channels_first, whole
 from edgeq.network import Gather, Tensor
+from edgeq.ops.budget import check_size, map_shape
+from edgeq.ops.chain import Chain
+from edgeq.ops.grids import Floats
+from edgeq.ops.moves import Index
 
-Move = Callable[[list[Index]], Index]
+Placement = Callable[[list[Index]], Index]
 """Builds the result's index from the inputs' indices, with -1 for the fill."""
 
 
@@ -34,7 +35,7 @@ def _is_unmixed(kinds: Index) -> bool:
     return bool(((rows < 0) | (rows == rows.max(axis=1, keepdims=True))).all())
 
 
-def _fill_integers(chain: Chain, channels: int, fill: float) -> Reals | None:
+def _fill_integers(chain: Chain, channels: int, fill: float) -> Floats | None:
     """The integer of each channel that stands for `fill`, if they all have one."""
     if chain.is_curved:
         return None
@@ -60,7 +61,7 @@ def _origin(state: Lowering, tensor: Tensor, index: Index) -> Tensor | None:
 def _gather(
     state: Lowering, name: str, values: Sequence[Activation], index: Index, fill: float
 ) -> Activation | None:
-    """With `index`'s first axis as the channels. None if the values' chains cannot follow."""
+    """A gather whose channels are `index`'s first axis, or None if the chains cannot follow."""
     tensors = tuple(value.terms[0][0] for value in values)
     sizes = [tensor.channels for tensor in tensors]
     joined, sources = (
@@ -74,10 +75,10 @@ def _gather(
     shape = map_shape(index.shape)
     check_size(shape)
     chain = joined.select(np.maximum(sources.reshape(shape[2], -1).max(axis=1), 0))
-    fills: Reals | None = np.zeros(shape[2])
+    fills: Floats | None = np.zeros(shape[2])
     low, high = min(t.low for t in tensors), max(t.high for t in tensors)
     if (index < 0).any() and tensors[0].is_float:
-        fills = None if chain.steps else np.full(shape[2], fill, np.float32)
+        fills = None if chain.functions else np.full(shape[2], fill, np.float32)
     elif (index < 0).any() and (fills := _fill_integers(chain, shape[2], fill)) is not None:
         low, high = min(low, int(fills.min())), max(high, int(fills.max()))
     if fills is None:
@@ -115,7 +116,7 @@ def moved(
     state: Lowering,
     name: str,
     values: Sequence[Activation],
-    move: Move,
+    move: Placement,
     fill: float = 0,
     is_channels_first: bool = False,
 ) -> Activation:
@@ -125,8 +126,6 @@ def moved(
     values = _keeping_their_ranges([one_term(state, name, value) for value in values])
     starts = np.cumsum([0, *(value.index.size for value in values)])
     index = move([value.index + start for value, start in zip(values, starts, strict=False)])
-    if index.size == 0:
-        raise UnsupportedError("its result is empty. Export the model again.")
     sources = _channels_of(values, index)
     is_last = (
         not is_channels_first
@@ -145,16 +144,8 @@ def moved(
     return replace(result, index=np.moveaxis(result.index, 0, -1)) if is_last else result
 
 
-def as_map(state: Lowering, name: str, value: Activation) -> Activation:
-    """The value, with axes that are those of its tensor: channels, and then one or two sides."""
-    if value.index.ndim not in (2, 3):
-        raise UnsupportedError(
-            f"its input has {value.index.ndim + 1} axes. Only 1-D and 2-D maps are supported."
-        )
-    return channels_first_of(state, name, value)
-
-
 def channels_first_of(state: Lowering, name: str, value: Activation) -> Activation:
+    """The value, with axes that are those of its tensor: the channels, and then the sides."""
     shape = map_shape(value.index.shape)
     if shape == value.shape and (value.index.ravel() == channels_first(shape, 3).ravel()).all():
         return value

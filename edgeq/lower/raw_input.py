@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from edgeq.lower.chain import Chain
 from edgeq.lower.coding import InputCoding
 from edgeq.lower.context import Lowering
 from edgeq.lower.forms import float_map
-from edgeq.lower.ops_quantize import codes_of
-from edgeq.lower.problems import UnsupportedError
-from edgeq.lower.quantizer import Reals
+from edgeq.lower.quantizing import codes_of
 from edgeq.lower.values import Activation, channels_first
 from edgeq.network import Layer, Lookup, Network, Tensor
+from edgeq.ops.chain import Chain
+from edgeq.ops.grids import Floats
+from edgeq.ops.problems import UnsupportedError
 from edgeq.preprocessing import Preprocessing
 
 _NAME = "input scaling"
@@ -43,9 +43,9 @@ def _scaling_layers(
     coding: InputCoding,
     scaling: Preprocessing,
 ) -> list[Layer]:
-    """From `raw` to a tensor like `taken`. There are none where the two hold the same."""
+    """The layers from `raw` to a tensor like `taken`. There are none if both hold the same."""
 
-    def by_channel(by_element: Reals) -> Reals:
+    def by_channel(by_element: Floats) -> Floats:
         pixels = np.broadcast_to(by_element, coding.order.size)[coding.order.reshape(-1, channels)]
         if (pixels != pixels[0]).any():
             raise UnsupportedError(
@@ -57,12 +57,11 @@ def _scaling_layers(
     channels = raw.channels
     mean, std = (by_channel(values.ravel()) for values in scaling.scaling(coding.shape))
     chain = Chain().then("add", low).then("add", -mean).then("div", std)
-    for kind, operand in coding.chain.steps:
-        chain = chain.then(kind, by_channel(operand))
+    chain += coding.chain.with_operands(by_channel)
     value = Activation.of(raw, chain, channels_first(raw.shape, 3))
     state.made = {}
     if coding.quantizer is None:
-        if chain.steps or not raw.is_float:
+        if chain.functions or not raw.is_float:
             float_map(state, _NAME, value, Tensor.floats(raw.shape))
         return list(state.made.values())
     quantizer = coding.quantizer.spread_by(by_channel)

@@ -1,54 +1,71 @@
 """Turns an Activation's real values back into integers: by thresholds, or by the affine op."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from edgeq.lower.chain import Chain, Line
-from edgeq.lower.problems import UnsupportedError
-from edgeq.lower.quantizer import Quantizer, Reals
 from edgeq.lower.values import Activation
 from edgeq.network import Affine, Rounding, Tensor, Threshold
+from edgeq.ops.chain import Chain, Line
+from edgeq.ops.grids import Floats
+from edgeq.ops.problems import UnsupportedError
+from edgeq.ops.quantizers import Quantizer
 
 INT32_MAX = 2**31 - 1
+Wholes = NDArray[np.int64]
+
+
+def codes_at(values: Wholes, chain: Chain, quantizer: Quantizer) -> Floats:
+    """The codes of a tensor's integers. The chain is in float64; the quantizer is in float32, so
+    that what is a tie to the source graph is one here too."""
+    with np.errstate(over="ignore"):
+        reals = chain(values.astype(np.float64)).astype(np.float32)
+    return quantizer.integers(reals) - quantizer.low
+
+
+def first_where(
+    holds: Callable[[Wholes], NDArray[np.bool_]], first: Wholes, past: Wholes
+) -> Wholes:
+    """Bisects for the first value at which `holds` is true, or else gives `past`. Once it is true,
+    it must stay true."""
+    while (searching := first < past).any():
+        middle = (first + past) // 2
+        reached = holds(middle)
+        past = np.where(searching & reached, middle, past)
+        first = np.where(searching & ~reached, middle + 1, first)
+    return first
 
 
 def threshold_layer(name: str, source: Tensor, chain: Chain, quantizer: Quantizer) -> Threshold:
-    """Finds, for each code, the first reachable value that gives it.
+    """Finds, for each code of a monotonic chain, the first reachable value that gives it.
 
     The search evaluates the chain and the quantizer themselves, so ties, rounding modes and a zero
-    or tiny gamma need no case of their own. The chain is in float64; the quantizer is in float32,
-    so that what is a tie to the source graph is one here too.
+    or tiny gamma need no case of their own.
 
     Where the code falls as the value rises, the search is over the negated value. A code that is
     never reached gets a threshold one past the end.
     """
-
-    def codes(values: np.typing.NDArray[np.int64]) -> Reals:
-        with np.errstate(over="ignore"):
-            reals = chain(values.astype(np.float64)).astype(np.float32)
-        return quantizer.integers(reals) - quantizer.low
-
+    assert chain.is_monotonic
     levels = quantizer.high - quantizer.low
-    ends = codes(np.array([[source.low], [source.high]]).repeat(source.channels, axis=1))
-    negate = ends[1] < ends[0]
-    wanted = np.arange(1, levels + 1)[:, None]
-    first = np.tile(np.where(negate, -source.high, source.low), (levels, 1))
-    past = first + (source.high - source.low + 1)
-    while (searching := first < past).any():
-        middle = (first + past) // 2
-        reached = codes(np.where(negate, -middle, middle)) >= wanted
-        past = np.where(searching & reached, middle, past)
-        first = np.where(searching & ~reached, middle + 1, first)
+    ends = np.array([[source.low], [source.high]]).repeat(source.channels, axis=1)
+    lowest, highest = codes_at(ends, chain, quantizer)
+    negate, wanted = highest < lowest, np.arange(1, levels + 1)[:, None]
+    start = np.tile(np.where(negate, -source.high, source.low), (levels, 1))
+    first = first_where(
+        lambda values: codes_at(np.where(negate, -values, values), chain, quantizer) >= wanted,
+        start,
+        start + (source.high - source.low + 1),
+    )
     output = Tensor(source.shape, 0, levels, is_codes=True)
     return Threshold(name, (source,), output, first.T.copy(), negate)
 
 
-def real_range(value: Activation) -> tuple[Reals, Reals]:
+def real_range(value: Activation) -> tuple[Floats, Floats]:
     """The least and the greatest real value of each channel."""
     ends = sum(np.sort(np.outer([t.low, t.high], gain), axis=0) for t, gain in value.terms)
-    low, high = np.sort(value.chain(np.asarray(ends)), axis=0)
-    return low, high
+    return value.chain.bounds(*np.asarray(ends))
 
 
 def affine_layer(
@@ -96,10 +113,10 @@ def affine_layer(
 def fixed_point_scale(value: Activation, bits: int) -> float:
     """The finest power of two with which the value fits signed integers of `bits`."""
     largest = float(np.abs(real_range(value)).max())
-    # After a tight clamp, one step of a term can be most of the range. Its multiplier must fit too.
+    # After a tight clamp, one unit of a term can be most of the range. Its multiplier must fit too.
     line = value.chain.line(value.shape[2])
-    step = max(float(np.abs(gain * line.gain).max()) for _, gain in value.terms)
-    return float(np.ldexp(1.0, max(np.frexp(largest)[1] + 1 - bits, np.frexp(step)[1] - 29)))
+    unit = max(float(np.abs(gain * line.gain).max()) for _, gain in value.terms)
+    return float(np.ldexp(1.0, max(np.frexp(largest)[1] + 1 - bits, np.frexp(unit)[1] - 29)))
 
 
 def fixed_point_layer(name: str, value: Activation, scale: float, bits: int) -> Affine:
@@ -112,7 +129,7 @@ def fixed_point_layer(name: str, value: Activation, scale: float, bits: int) -> 
 
 
 def takes_thresholds(value: Activation, quantizer: Quantizer) -> bool:
-    """Up to 4 bits they are the faster way. After a curve they are the only one."""
+    """Thresholds are the faster way up to 4 bits. After a curve they are the only one."""
     is_narrow = len(value.terms) == 1 and quantizer.high - quantizer.low <= 15
     return is_narrow or quantizer.rounding is None or value.chain.is_curved
 

@@ -32,7 +32,7 @@ def simplify(network: Network) -> Network:
 
 
 def _without_unused_layers(network: Network) -> Network:
-    """Such as a Concat that its reader took apart again."""
+    """Drops what no output needs, such as a Concat that its reader took apart again."""
     needed, layers = set(network.outputs), []
     for layer in reversed(network.layers):
         if layer.output in needed:

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeq.lower.chain import Chain, Line
 from edgeq.lower.context import Lowering
 from edgeq.lower.forms import added, in_floats
 from edgeq.lower.movement import channel_slice
-from edgeq.lower.problems import UnsupportedError
-from edgeq.lower.quantizer import Reals, whole
 from edgeq.lower.requantize import INT32_MAX, affine_layer, real_range
-from edgeq.lower.values import Activation, Index, channels_first
-from edgeq.lower.windows import reaches_padding
+from edgeq.lower.values import Activation, channels_first, whole
 from edgeq.network import Conv, FloatConv, Rounding, Tensor, Values, Window, sums_tensor
+from edgeq.ops.chain import Chain, Line
+from edgeq.ops.moves import Index
+from edgeq.ops.problems import UnsupportedError
+from edgeq.ops.grids import Floats
 
 _MOST_SCALES = 32
 """An input with more scales than this has one for each channel, and is not worth splitting."""
@@ -26,8 +26,8 @@ class Filter:
     """weights x scale, as (output channel, window row, window column, input channel of a group)."""
 
     weights: Values
-    """Of int16 if they are quantized, and otherwise of float32."""
-    scale: Reals
+    """The weights are int16 if they are quantized, and otherwise float32."""
+    scale: Floats
     window: Window
     size: tuple[int, int]
     """The output's height and width."""
@@ -36,18 +36,24 @@ class Filter:
     def shape(self) -> tuple[int, int, int]:
         return *self.size, len(self.weights)
 
+    def reaches_padding(self, source: Tensor) -> bool:
+        window, (height, width, _) = self.window, source.shape
+        bottom = (self.size[0] - 1) * window.stride_y + window.rows
+        right = (self.size[1] - 1) * window.stride_x + window.columns
+        return bool(window.pad_top or window.pad_left) or bottom > height or right > width
+
 
 @dataclass(frozen=True)
-class _Grid:
+class _Scaling:
     """A tensor whose real value is (clamp(integer, low, high) - zero) x scale, for each channel."""
 
-    scale: Reals
-    zero: Reals
-    low: Reals
-    high: Reals
+    scale: Floats
+    zero: Floats
+    low: Floats
+    high: Floats
 
 
-def _grid(value: Activation) -> _Grid | None:
+def _scaling(value: Activation) -> _Scaling | None:
     tensor = value.terms[0][0]
     if (
         len(value.terms) > 1
@@ -64,12 +70,14 @@ def _grid(value: Activation) -> _Grid | None:
     low, high = whole(np.clip(ends, tensor.low, tensor.high))
     is_inside = (ends[0] <= tensor.high).all() and (ends[1] >= tensor.low).all()
     return (
-        _Grid(line.gain, zero, low, high) if is_inside and not (low % 1 + high % 1).any() else None
+        _Scaling(line.gain, zero, low, high)
+        if is_inside and not (low % 1 + high % 1).any()
+        else None
     )
 
 
 def _digits(
-    state: Lowering, name: str, tensor: Tensor, grid: _Grid, base: int, span: int
+    state: Lowering, name: str, tensor: Tensor, scaling: _Scaling, base: int, span: int
 ) -> list[Tensor]:
     """The clamped integers less `base`, as codes in base 256, the lowest digit first."""
     ones, index = np.ones(tensor.channels), channels_first(tensor.shape, 3)
@@ -79,11 +87,11 @@ def _digits(
         output = Tensor(tensor.shape, 0, high, is_codes=high <= 255)
         return state.emit(affine_layer(name, value, line, output, Rounding.FLOOR))
 
-    is_clamped = (grid.low > tensor.low).any() or (grid.high < tensor.high).any()
+    is_clamped = (scaling.low > tensor.low).any() or (scaling.high < tensor.high).any()
     rest = tensor
     if is_clamped or base or (span <= 255 and not (tensor.is_codes and span == tensor.high)):
         rest = affine(
-            [(tensor, 1)], span, Line(ones, -base * ones, grid.low - base, grid.high - base)
+            [(tensor, 1)], span, Line(ones, -base * ones, scaling.low - base, scaling.high - base)
         )
     digits, plain = [], Line(ones, 0 * ones, -np.inf * ones, np.inf * ones)
     while span > 255:
@@ -95,21 +103,21 @@ def _digits(
 
 
 def _integer_sums(
-    state: Lowering, name: str, value: Activation, grid: _Grid, kernel: Filter
+    state: Lowering, name: str, value: Activation, scaling: _Scaling, kernel: Filter
 ) -> Activation:
-    """For an input with one scale in each group, and where it is padded one integer for zero."""
+    """The sums of an input with one scale in each group and, if it is padded, one zero."""
     tensor, weights = value.terms[0][0], kernel.weights
-    is_padded = reaches_padding(kernel.window, tensor.shape, kernel.shape)
-    padding = int(grid.zero[0]) if is_padded else tensor.low
+    is_padded = kernel.reaches_padding(tensor)
+    padding = int(scaling.zero[0]) if is_padded else tensor.low
     base = min(tensor.low, padding)
     span = max(tensor.high, padding) - base
-    digits = _digits(state, name, tensor, grid, base, span)
+    digits = _digits(state, name, tensor, scaling, base, span)
 
     groups = tensor.channels // weights.shape[3]
     group_of = np.arange(len(weights)) // (len(weights) // groups)
-    zeros = grid.zero.reshape(groups, -1)[group_of] - base
+    zeros = scaling.zero.reshape(groups, -1)[group_of] - base
     at_zero = (weights.sum(axis=(1, 2), dtype=np.int64) * zeros).sum(axis=1)
-    scale = grid.scale.reshape(groups, -1)[group_of, 0] * kernel.scale
+    scale = scaling.scale.reshape(groups, -1)[group_of, 0] * kernel.scale
     terms = []
     for place, codes in enumerate(digits):
         output = sums_tensor(*kernel.size, weights, codes.high)
@@ -128,13 +136,13 @@ def _integer_sums(
     return replace(sums, chain=chain)
 
 
-def _parts(grid: _Grid, kernel: Filter, source: Tensor) -> list[Index] | None:
+def _parts(scaling: _Scaling, kernel: Filter, source: Tensor) -> list[Index] | None:
     """Sets of input channels that can each be summed in integers, if there is such a division."""
-    is_padded = reaches_padding(kernel.window, source.shape, kernel.shape)
-    if is_padded and ((grid.zero % 1).any() or np.abs(grid.zero).max() >= _WIDEST):
+    is_padded = kernel.reaches_padding(source)
+    if is_padded and ((scaling.zero % 1).any() or np.abs(scaling.zero).max() >= _WIDEST):
         return None
-    mantissa, exponent = np.frexp(grid.scale)
-    keys = np.column_stack([mantissa.round(12), exponent, grid.zero * is_padded])
+    mantissa, exponent = np.frexp(scaling.scale)
+    keys = np.column_stack([mantissa.round(12), exponent, scaling.zero * is_padded])
     kinds = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
     if kernel.weights.shape[3] < source.channels:
         groups = kinds.reshape(-1, kernel.weights.shape[3])
@@ -173,19 +181,19 @@ def weighted_sums(state: Lowering, name: str, value: Activation, kernel: Filter)
     apart, and the affine op adds them. Where the weights or the input are not quantized, the layer
     runs in float, and the report says so.
     """
-    grid = None
+    scaling = None
     if kernel.weights.dtype == np.int16:
         value = _as_one_integer(state, name, value)
-        grid = _grid(value)
-    parts = _parts(grid, kernel, value.terms[0][0]) if grid else None
-    if grid is None or parts is None:
+        scaling = _scaling(value)
+    parts = _parts(scaling, kernel, value.terms[0][0]) if scaling else None
+    if scaling is None or parts is None:
         ((source, _),) = in_floats(state, name, value).terms
         weights = kernel.weights.astype(np.float32)
         layer = FloatConv(name, (source,), Tensor.floats(kernel.shape), weights, kernel.window)
         chain = Chain().then("mul", kernel.scale)
         return Activation.of(state.emit(layer), chain, channels_first(kernel.shape, 3))
     if len(parts) == 1:
-        return _integer_sums(state, name, value, grid, kernel)
+        return _integer_sums(state, name, value, scaling, kernel)
     sums = [
         weighted_sums(
             state,

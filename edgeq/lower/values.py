@@ -1,38 +1,24 @@
 """What a tensor of the source graph stands for while it is being lowered.
 
-A value that depends on the input has an `index`: an array of the source tensor's shape, without
+A value has an `index`: an array of the source tensor's shape, without
 the batch, that gives each element's place in the integer tensor behind it. Reshapes and transposes
 only rearrange the index, and cost nothing at run time.
 """
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeq.lower.chain import Chain
-from edgeq.lower.problems import PerPixelError, UnsupportedError
-from edgeq.lower.quantizer import Reals
-from edgeq.lower.tail import Move, Step
 from edgeq.network import Shape, Tensor
+from edgeq.ops import HostOp
+from edgeq.ops.chain import Chain
+from edgeq.ops.grids import Floats
+from edgeq.ops.moves import Index
+from edgeq.ops.problems import PerPixelError, UnsupportedError
 
-Index = NDArray[np.intp]
 Meaning = Literal["scores", "classes", "other"]
-
-
-@dataclass(frozen=True)
-class QuantizedConstant:
-    """Weights: integers x scale, both of the constant's full shape."""
-
-    integers: Reals
-    scale: Reals
-
-    @property
-    def real(self) -> Reals:
-        return self.integers.astype(np.float32) * self.scale.astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -42,7 +28,7 @@ class FloatInput:
     index: Index
     chain: Chain
 
-    def spread(self, constant: NDArray[Any]) -> Reals:
+    def spread(self, constant: NDArray[Any]) -> Floats:
         """A constant that broadcasts against this value, as an operand of its chain."""
         return _in_storage_order(self.index, constant)
 
@@ -56,7 +42,7 @@ class Activation:
 
     index: Index
     chain: Chain
-    terms: tuple[tuple[Tensor, Reals], ...]
+    terms: tuple[tuple[Tensor, Floats], ...]
 
     @classmethod
     def of(cls, tensor: Tensor, chain: Chain, index: Index) -> "Activation":
@@ -70,14 +56,11 @@ class Activation:
     def is_float(self) -> bool:
         return any(tensor.is_float for tensor, _ in self.terms)
 
-    def with_elementwise(self, steps: Chain) -> "Activation":
-        """After steps whose operands broadcast against the source tensor."""
-        chain = self.chain
-        for kind, operand in steps.steps:
-            chain = chain.then(kind, self.spread(operand))
-        return replace(self, chain=chain)
+    def with_elementwise(self, later: Chain) -> "Activation":
+        """The value after a chain whose operands broadcast against the source tensor."""
+        return replace(self, chain=self.chain + later.with_operands(self.spread))
 
-    def spread(self, constant: NDArray[Any]) -> Reals:
+    def spread(self, constant: NDArray[Any]) -> Floats:
         """A constant that broadcasts against this value, as one number for each channel."""
         pixels = _in_storage_order(self.index, constant).reshape(-1, self.shape[2])
         if (pixels != pixels[0]).any():
@@ -89,49 +72,39 @@ class Activation:
 
 @dataclass(frozen=True)
 class Tail:
-    """What the host computes from an output of the Network, one sample at a time."""
+    """What the host computes from an output of the Network."""
 
     source: Activation
-    """Over one tensor, with one scale and offset."""
-    steps: tuple[Step, ...]
-    shape: tuple[int, ...]
+    """The output: one tensor, with one scale and offset."""
+    ops: tuple[HostOp, ...] = ()
     meaning: Meaning = "scores"
 
-    @classmethod
-    def of(cls, source: Activation) -> "Tail":
-        return cls(source, (), source.index.shape)
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.ops[-1].shape if self.ops else self.source.index.shape
 
-    def then(self, step: Step, meaning: Meaning | None = None) -> "Tail":
-        shape = step(np.zeros(self.shape)).shape
-        return Tail(self.source, (*self.steps, step), shape, meaning or self.meaning)
-
-    def moved(self, move: Callable[[Index], Index]) -> "Tail":
-        return self.then(Move(move(np.arange(math.prod(self.shape)).reshape(self.shape))))
+    def then(self, op: HostOp) -> "Tail":
+        return replace(self, ops=(*self.ops, op))
 
 
 Dynamic = FloatInput | Activation
-Value = NDArray[Any] | QuantizedConstant | Dynamic | Tail
+Value = Dynamic | Tail
 
 
-def _in_storage_order(index: Index, constant: NDArray[Any]) -> Reals:
+def _in_storage_order(index: Index, constant: NDArray[Any]) -> Floats:
     if not np.isfinite(constant).all():
         raise UnsupportedError("it has a constant that is not finite. Train and export it again.")
-    try:
-        full = np.broadcast_to(constant, (1, *index.shape))
-    except ValueError:
-        raise UnsupportedError(
-            f"its constant of shape {list(constant.shape)} does not fit one sample, of shape "
-            f"{list(index.shape)}. Use a scalar, or one value for each channel."
-        ) from None
+    full = np.broadcast_to(constant, (1, *index.shape))
     stored = np.empty(index.size)
     stored[index.ravel()] = full.ravel()
     return stored
 
 
-def map_shape(source_shape: tuple[int, ...]) -> Shape:
-    """(height, width, channels) for a channels-first shape. Further axes join the height."""
-    channels, *sides = source_shape
-    return math.prod(sides[:-1]), math.prod(sides[-1:]), channels
+def whole(values: Floats) -> Floats:
+    """Removes the rounding error from values that are meant to be whole."""
+    return np.where(
+        np.isclose(values, np.rint(values), rtol=1e-14, atol=1e-9), np.rint(values), values
+    )
 
 
 def channels_first(shape: Shape, axes: int) -> Index:

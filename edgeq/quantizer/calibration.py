@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from edgeq.errors import EdgeqError
+from edgeq.ops import FakeQuant, Linear, Op
+from edgeq.ops.grids import Grid, Range, Scheme
+from edgeq.ops.precision import Precision
 from edgeq.quantizer.choice import Pins, with_precisions
-from edgeq.quantizer.grids import Grid, Range, Scheme
 from edgeq.quantizer.net import Net
-from edgeq.quantizer.ops import FakeQuant, Linear, Op
 from edgeq.quantizer.placement import with_quantizers
-from edgeq.quantizer.precision import Precision
 from edgeq.quantizer.ranges import RangeRule
 from edgeq.quantizer.spool import Spool
 from edgeq.quantizer.weights import compensated, matched, rounded, with_integers

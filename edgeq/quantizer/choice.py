@@ -9,9 +9,9 @@ import numpy as np
 from edgeq.csource import FORMAT
 from edgeq.errors import EdgeqError
 from edgeq.lower.requantize import INT32_MAX
+from edgeq.ops import Linear
+from edgeq.ops.precision import FP16, FP32, INT8, Precision, parse_precision
 from edgeq.quantizer.net import Net
-from edgeq.quantizer.ops import Linear
-from edgeq.quantizer.precision import FP16, FP32, INT8, Precision, parse_precision
 
 Overrides = Mapping[str, str] | Mapping[int, str] | Mapping[str | int, str]
 Pins = Mapping[str, tuple[Precision, str | None]]
@@ -19,9 +19,10 @@ Pins = Mapping[str, tuple[Precision, str | None]]
 
 
 def pins_for(net: Net, overrides: Overrides) -> Pins:
-    """A layer is given by its name, or by its number from 1."""
+    """A layer is given by its number from 1, its name, or the longer name in its source file."""
     names = [layer.name for layer in net.layers]
-    known = {str(number): name for number, name in enumerate(names, 1)} | {x: x for x in names}
+    numbers = {str(number): name for number, name in enumerate(names, 1)}
+    known = numbers | dict(net.aliases) | {name: name for name in names}
     for key in map(str, overrides):
         if key not in known:
             close = difflib.get_close_matches(key, names, 3) or names[:3]

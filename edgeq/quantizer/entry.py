@@ -2,30 +2,27 @@
 
 import numpy as np
 
-from edgeq.lower.chain import Chain
+from edgeq.ops import Chain, Elementwise, Rearrange, moves
+from edgeq.ops.grids import Grid, Scheme
 from edgeq.preprocessing import Preprocessing
-from edgeq.quantizer.grids import Grid, Scheme
 from edgeq.quantizer.net import Net
-from edgeq.quantizer.ops import Elementwise
-
-_VIEWS = ("Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Identity", "Cast", "Dropout")
 
 
 def _own_scaling(net: Net) -> list[Elementwise]:
     """What the model applies to its input before it branches or reaches a layer."""
-    readers, steps, tensor = net.reader_counts(), [], net.input
+    readers, found, tensor = net.reader_counts(), [], net.input
     for op in net.ops:
         if op.inputs == (tensor,) and readers[tensor] == 1:
             if isinstance(op, Elementwise):
-                steps.append(op)
-            elif op.node.op not in _VIEWS:
+                found.append(op)
+            elif not (isinstance(op, Rearrange) and isinstance(op.move, moves.View)):
                 break
             tensor = op.output
-    return steps
+    return found
 
 
 def entry_tensor(net: Net) -> str:
-    """The one that the input's quantizer reads."""
+    """The tensor that the input's quantizer reads."""
     return [net.input, *(op.output for op in _own_scaling(net))][-1]
 
 
@@ -38,13 +35,13 @@ def raw_grid(net: Net, scaling: Preprocessing | None, wide: Scheme) -> Grid | No
     chain = Chain().then("add", -np.array(scaling.mean)).then("div", np.array(scaling.std))
     for op in _own_scaling(net):
         chain += op.chain
-    is_one_line = all(k in ("add", "mul", "div") and not np.ptp(x) for k, x in chain.steps)
+    is_one_line = chain.is_affine and not any(np.ptp(x) for _, x in chain.functions)
     if kind.kind == "f" or 8 * kind.itemsize > wide.bits or not is_one_line:
         return None
-    line = Chain(tuple((k, x.ravel()[0]) for k, x in chain.steps)).line(1)
+    line = chain.with_operands(lambda x: x.ravel()[:1]).line(1)
     scheme, scale = Scheme(8 * kind.itemsize, is_signed=kind.kind == "i"), float(line.gain[0])
     if scale <= 0 or not scheme.low <= (zero := float(-line.offset[0] / scale)) <= scheme.high:
         return None
-    # Padding needs a code for zero. A mean between two codes is moved, by under half a step.
+    # Padding needs a code for zero. A mean between two codes is moved, by under half the scale.
     moved = zero - round(zero)
     return Grid(scheme, scale, round(zero), moved * scale if abs(moved) > 0.25 else 0.0)

@@ -2,16 +2,18 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import assert_never
 
 import numpy as np
-from numpy.typing import NDArray
 
-from edgeq.frontend.graph import Graph, Node
-from edgeq.quantizer.grids import TINY, Floats, Range
-from edgeq.quantizer.ops import Elementwise, Linear, Op, Rearrange, Reduce, Sum
+from edgeq.ops import Elementwise, Linear, Op, Rank, Rearrange, Reduce, Softmax
+from edgeq.ops.grids import TINY, Floats, Range
+from edgeq.ops.types import SampleShape
+from edgeq.quantizer.roles import Role, role_of
+
+TailOp = Elementwise | Rearrange | Softmax | Rank
 
 _BATCH_ELEMENTS = 2**21
 _LARGEST_BATCH = 128
@@ -19,30 +21,36 @@ _LARGEST_BATCH = 128
 
 @dataclass(frozen=True, eq=False)
 class Net:
-    source: Graph
-    constants: dict[str, NDArray[Any]]
-    """The source's, and all that it computes from constants alone."""
+    input: str
+    input_shape: SampleShape
     ops: tuple[Op, ...]
-    tail: tuple[Node, ...]
-    """Softmax and the like, with what follows them. They are written back as they are."""
     outputs: tuple[str, ...]
-    """For each of the source's outputs, the last tensor before the tail."""
+    """For each of the model's outputs, the last tensor before the tail."""
+    tail: tuple[TailOp, ...] = ()
+    """Softmax and the like, with what follows them. They are neither quantized nor trained."""
+    results: tuple[str, ...] = ()
+    """The model's outputs, after the tail. Left out, they are the `outputs`."""
+    batch: int = 1
+    """The batch size that its file states."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """The name of each layer by the longer one that its source file has for it."""
+    origin: object = field(default_factory=object)
+    """A token that every Net which is derived from this one shares."""
 
-    @property
-    def input(self) -> str:
-        return self.source.input
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "results", self.results or self.outputs)
 
     @property
     def layers(self) -> list[Linear]:
         return [op for op in self.ops if isinstance(op, Linear)]
 
     @property
-    def shapes(self) -> dict[str, tuple[int, ...]]:
-        return {self.input: self.source.input_shape[1:]} | {op.output: op.shape for op in self.ops}
+    def shapes(self) -> dict[str, SampleShape]:
+        return {self.input: self.input_shape} | {op.output: op.shape for op in self.ops}
 
     @property
     def batch_size(self) -> int:
-        """As many samples as keep every temporary array to a few megabytes."""
+        """The most samples that keep every temporary array to a few megabytes."""
         patches = (math.prod(x.shape) // x.weights.shape[1] * x.fan_in for x in self.layers)
         largest = max(*patches, *map(math.prod, self.shapes.values()))
         return min(max(_BATCH_ELEMENTS // largest, 1), _LARGEST_BATCH)
@@ -51,11 +59,11 @@ class Net:
         return replace(self, ops=tuple(ops))
 
     def reader_counts(self) -> Counter[str]:
-        """Being an output counts too."""
+        """How often each tensor is read. Being an output counts too."""
         return Counter([*self.outputs, *(name for op in self.ops for name in op.inputs)])
 
     def run(self, samples: Floats) -> Iterator[dict[str, Floats]]:
-        """Every tensor, a batch at a time."""
+        """Gives every tensor's values, a batch at a time."""
         size = self.batch_size
         for first in range(0, len(samples), size):
             values = {self.input: samples[first : first + size]}
@@ -71,15 +79,22 @@ class Net:
         found = {self.input: input_range or (-unknown, unknown)}
         for op in self.ops:
             ends = np.array([found[name] for name in op.inputs]).ravel()
-            if isinstance(op, Linear | Sum) or (isinstance(op, Reduce) and op.kind == "sum"):
-                ends = np.array([-unknown, unknown])
-            elif isinstance(op, Elementwise):
-                with np.errstate(invalid="ignore"):  # infinity times zero
-                    ends = np.nan_to_num(
-                        op.chain(ends.reshape(2, *[1] * len(op.shape))), False, 0, np.inf, -np.inf
-                    )
-            elif isinstance(op, Rearrange) and op.fill is not None:
-                ends = np.append(ends, op.fill)
+            match role := role_of(op):
+                case Role.LAYER | Role.SUM:
+                    ends = np.array([-unknown, unknown])
+                case Role.AVERAGE:
+                    is_total = isinstance(op, Reduce) and op.kind == "sum"
+                    ends = np.array([-unknown, unknown]) if is_total else ends
+                case Role.FUNCTION:
+                    assert isinstance(op, Elementwise)
+                    ends = np.array(op.chain.bounds(*ends))
+                case Role.SELECTION | Role.FILL:
+                    if isinstance(op, Rearrange) and op.fill is not None:
+                        ends = np.append(ends, op.fill)
+                case Role.QUANTIZER:
+                    pass
+                case _:
+                    assert_never(role)
             found[op.output] = float(ends.min()), float(ends.max())
         return found
 
@@ -96,24 +111,9 @@ def relative_errors(
 
 
 def error_squares(exact: Floats, actual: Floats) -> Floats:
-    """Of the difference, and of `exact`. They add up over batches."""
+    """The sums of squares of the difference and of `exact`. They add up over batches."""
     return np.array([np.square(x, dtype=np.float64).sum() for x in (actual - exact, exact)])
 
 
 def relative_error(squares: Floats) -> float:
     return math.sqrt(squares[0] / (squares[1] + TINY))
-
-
-class Names:
-    """Hands out names that differ from each other and from those `taken`."""
-
-    def __init__(self, taken: Iterable[str] = ()) -> None:
-        self._taken = set(taken)
-
-    def new(self, wanted: str) -> str:
-        name, number = wanted, 1
-        while name in self._taken:
-            number += 1
-            name = f"{wanted}_{number}"
-        self._taken.add(name)
-        return name

@@ -6,13 +6,9 @@ A narrower layer gets a second one behind that.
 
 import math
 from dataclasses import dataclass, replace
+from typing import assert_never
 
-from edgeq.frontend.graph import Node
-from edgeq.quantizer.choice import feeders
-from edgeq.quantizer.entry import entry_tensor
-from edgeq.quantizer.grids import Scheme
-from edgeq.quantizer.net import Names, Net
-from edgeq.quantizer.ops import (
+from edgeq.ops import (
     Elementwise,
     FakeQuant,
     Linear,
@@ -20,11 +16,14 @@ from edgeq.quantizer.ops import (
     Pooling,
     Rearrange,
     Reduce,
-    Sum,
-    is_average,
-    only_selects,
 )
-from edgeq.quantizer.precision import FLOAT_BITS
+from edgeq.ops.grids import Scheme
+from edgeq.ops.names import Names
+from edgeq.ops.precision import FLOAT_BITS
+from edgeq.quantizer.choice import feeders
+from edgeq.quantizer.entry import entry_tensor
+from edgeq.quantizer.net import Net
+from edgeq.quantizer.roles import Role, is_average, only_selects, role_of
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,10 @@ class _Form:
     """The highest code, if it is codes of one scale."""
     is_float: bool = False
     is_curved: bool = False
-    """Behind a Sigmoid or the like, which only thresholds turn back into integers."""
+    """Whether it follows a Sigmoid or the like, which only a quantizer turns into integers."""
     is_averaged: bool = False
+    is_monotonic: bool = True
+    """Whether a max-pool may go in front of the functions that it follows."""
 
 
 def with_quantizers(net: Net, wide: Scheme) -> Net:
@@ -47,7 +48,7 @@ def with_quantizers(net: Net, wide: Scheme) -> Net:
 class _Placer:
     def __init__(self, net: Net, wide: Scheme) -> None:
         self._net, self._wide, self._shapes = net, wide, net.shapes
-        self._names = Names([*self._shapes, *net.constants])
+        self._names = Names([*self._shapes, *(op.output for op in net.tail)])
         self._ops: list[Op] = []
         self._forms = {net.input: _Form(is_float=True)}
         self._made: dict[tuple[str, Scheme], str] = {}
@@ -88,16 +89,31 @@ class _Placer:
         return net.with_ops(self._ops)
 
     def _operand(self, op: Op, name: str) -> str:
+        """The tensor that `op` is to read in place of `name`."""
         form = self._forms[name]
         if isinstance(op, Linear):
+            bits = op.precision.input_bits
             keeps_average = form.is_averaged and op.precision.weight_bits == 8
-            return self._quantized(name, max(op.precision.input_bits, 8 * keeps_average))
-        is_mixing = isinstance(op, Rearrange) and (len(op.inputs) > 1 or op.fill is not None)
-        is_mixing &= not (only_selects(op) and op.output in self._soon_codes)
-        needs_integers = is_mixing or isinstance(op, Sum) or is_average(op)
-        if needs_integers and form.is_curved and not form.is_float:
+            return self._quantized(name, max(bits, 8) if keeps_average else bits)
+        if form.is_curved and not form.is_float and self._needs_integers(op, form):
             return self._quantized(name, 8)
         return name
+
+    def _needs_integers(self, op: Op, form: _Form) -> bool:
+        """Whether the lowering would fall back to floats if a curve were pending at this op."""
+        match role := role_of(op):
+            case Role.LAYER | Role.SUM | Role.AVERAGE | Role.FILL:
+                return True
+            case Role.SELECTION if op.output in self._soon_codes:
+                return False
+            case Role.SELECTION if isinstance(op, Rearrange):
+                return len(op.inputs) > 1 or op.fill is not None
+            case Role.SELECTION:
+                return not form.is_monotonic
+            case Role.FUNCTION | Role.QUANTIZER:
+                return False
+            case _:
+                assert_never(role)
 
     def _quantized(self, name: str, bits: int, is_input: bool = False) -> str:
         """The tensor in at most `bits`, through a quantizer unless it is that narrow already."""
@@ -108,29 +124,43 @@ class _Placer:
             return name
         if (name, scheme) not in self._made:
             output = self._made[name, scheme] = self._names.new(f"{name}_quantized")
-            node = Node(output, "Quant", (), (), {})
             self._shapes[output] = self._shapes[name]
-            self._ops.append(FakeQuant(node, (name,), output, self._shapes[name], scheme, is_input))
+            self._ops.append(
+                FakeQuant(output, (name,), output, self._shapes[name], scheme, is_input)
+            )
             self._forms[output] = _Form(scheme.levels)
         return self._made[name, scheme]
 
     def _form_of(self, op: Op) -> _Form:
-        if isinstance(op, Linear):
-            return _Form(is_float=op.precision.is_float)
         forms = [self._forms[name] for name in op.inputs]
-        if only_selects(op) and len(forms) == 1:
-            return forms[0]
-        is_float = any(form.is_float for form in forms)
-        if is_average(op):
-            return _Form(forms[0].levels * self._summed(op), is_float, is_averaged=True)
-        is_curved = isinstance(op, Elementwise) and op.chain.is_curved
-        return _Form(is_float=is_float, is_curved=is_curved or any(x.is_curved for x in forms))
+        mixed = _Form(
+            is_float=any(form.is_float for form in forms),
+            is_curved=any(form.is_curved for form in forms),
+            is_monotonic=all(form.is_monotonic for form in forms),
+        )
+        match role := role_of(op):
+            case Role.LAYER:
+                assert isinstance(op, Linear)
+                return _Form(is_float=op.precision.is_float)
+            case Role.AVERAGE:
+                return _Form(forms[0].levels * self._summed(op), mixed.is_float, is_averaged=True)
+            case Role.FUNCTION:
+                assert isinstance(op, Elementwise)
+                is_curved = mixed.is_curved or op.chain.is_curved
+                is_monotonic = mixed.is_monotonic and op.chain.is_monotonic
+                return replace(mixed, is_curved=is_curved, is_monotonic=is_monotonic)
+            case Role.SELECTION if len(forms) == 1:
+                return forms[0]
+            case Role.SELECTION | Role.FILL | Role.SUM | Role.QUANTIZER:
+                return mixed
+            case _:
+                assert_never(role)
 
     def _summed(self, op: Op) -> float:
         """How many values an average adds up, if it divides all its sums alike."""
         if isinstance(op, Reduce):
             return math.prod(self._shapes[op.inputs[0]]) / math.prod(op.shape)
-        assert isinstance(op, Pooling) and op.factors is not None
+        assert isinstance(op, Pooling)
         is_even = (op.factors == op.factors[0, 0]).all()
         return op.sweep.window.height * op.sweep.window.width if is_even else math.inf
 
@@ -139,7 +169,7 @@ def with_early_quantizers(net: Net) -> Net:
     """The same function, with each quantizer moved in front of the pads, joins and max-pools that
     only it reads, so that those work on narrow codes and not on 32-bit sums."""
     readers, shapes = net.reader_counts(), net.shapes
-    names = Names([*shapes, *net.constants])
+    names = Names([*shapes, *(op.output for op in net.tail)])
     made: dict[str, Op] = {}
 
     def place(op: Op) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgeq.quantizer.grids import Floats, Grid, Scheme
+from edgeq.ops.grids import Floats, Grid, Scheme
 from edgeq.quantizer.spool import Spool
 
 METHODS = ("mse", "minmax", "percentile")

@@ -4,12 +4,12 @@ import bisect
 from collections.abc import Callable
 from dataclasses import replace
 
+from edgeq.ops import Linear
+from edgeq.ops.grids import Floats
+from edgeq.ops.precision import FP16, FP32, INT8, Precision
 from edgeq.quantizer.calibration import Progress, Recipe, calibrate
 from edgeq.quantizer.choice import with_precisions
-from edgeq.quantizer.grids import Floats
 from edgeq.quantizer.net import Net, relative_errors
-from edgeq.quantizer.ops import Linear
-from edgeq.quantizer.precision import FP16, FP32, INT8, Precision
 from edgeq.quantizer.spool import Spool
 
 _REASON = "it is too sensitive for --max-drop"

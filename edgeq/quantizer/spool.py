@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from edgeq.errors import EdgeqError
-from edgeq.quantizer.grids import Floats
+from edgeq.ops.grids import Floats
 
 
 class Spool:

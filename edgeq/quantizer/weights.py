@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from edgeq.quantizer.grids import TINY, Floats
-from edgeq.quantizer.ops import Linear
-from edgeq.quantizer.precision import FP16
+from edgeq.ops import Linear
+from edgeq.ops.grids import TINY, Floats
+from edgeq.ops.precision import FP16
 from edgeq.quantizer.spool import Spool
 
 _WIDEST_BLOCK = 3072

@@ -1,189 +1,226 @@
-"""Writes a calibrated Net as QONNX, in the opset of its source and with every tensor's shape."""
+"""Writes a Net as QONNX, from its ops alone and with every tensor's shape."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
-import onnx
-from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto
 
-from edgeq.frontend.graph import Node
-from edgeq.quantizer.net import Names, Net
-from edgeq.quantizer.ops import FakeQuant, Linear, Op, Sweep
+from edgeq.ops import (
+    Elementwise,
+    FakeQuant,
+    Linear,
+    Op,
+    Pooling,
+    Rank,
+    Rearrange,
+    Reduce,
+    Softmax,
+    Sum,
+    Sweep,
+    moves,
+)
+from edgeq.ops.chain import Function
+from edgeq.quantizer.net import Net, TailOp
+from edgeq.quantizer.onnx_builder import OnnxBuilder, Operand
 from edgeq.quantizer.placement import with_early_quantizers
+from edgeq.quantizer.writing_moves import write_move
 
-_QONNX = "qonnx.custom_op.general"
-_OLDEST_IR = 4
-"""The first whose files need not list their constants as inputs."""
-Operand = str | NDArray[Any]
+_OPSET = 13
+_OPSET_THAT_WRAPS = 19
+"""The first opset whose Pad has the mode wrap."""
+_OPSET_OF_AXES_AS_INPUTS = {"ReduceMax": 18, "ReduceMean": 18, "ReduceSum": 13}
 
 
 def to_qonnx(net: Net, metadata: Mapping[str, str]) -> bytes:
-    return bytes(_Writer(with_early_quantizers(net)).model(metadata).SerializeToString())
+    net = with_early_quantizers(net)
+    every = (op.move for op in net.ops if isinstance(op, Rearrange))
+    wraps = any(isinstance(move, moves.Pad) and move.mode == "wrap" for move in every)
+    names = (layer.name for layer in net.layers)
+    file = OnnxBuilder((net.input, *net.results), names, _OPSET_THAT_WRAPS if wraps else _OPSET)
+    writer = _Writer(net, file)
+    for op in (*net.ops, *net.tail):
+        writer.write(op)
+    return bytes(file.model(net.input, net.results, metadata).SerializeToString())
 
 
 class _Writer:
-    def __init__(self, net: Net) -> None:
-        self._net, ends = net, (net.input, *net.source.outputs)
-        self._tensor_names = Names(ends)
-        self._node_names = Names(layer.name for layer in net.layers)
-        self._written = {name: name for name in ("", *ends)}
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[TensorProto] = []
-        self._shapes = {net.input: net.source.input_shape}
+    def __init__(self, net: Net, file: OnnxBuilder) -> None:
+        self._file, self._batch, self._shapes = file, net.batch, net.shapes
+        self._places: set[str] = set()
+        """The tensors of int64: what ArgMax and TopK give. All the others are of float32."""
+        file.declare(net.input, (net.batch, *net.input_shape))
 
-    def model(self, metadata: Mapping[str, str]) -> onnx.ModelProto:
-        net = self._net
-        for op in net.ops:
-            if isinstance(op, Linear):
-                self._layer(op)
-            elif isinstance(op, FakeQuant):
-                self._quantizer(op)
-            else:
-                self._copy(op)
-        for node in net.tail:
-            self._copy_of_tail(node)
-        known = {
-            name: helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
-            for name, shape in self._shapes.items()
-        }
-        inputs = [known.pop(net.input)]
-        outputs = [known.pop(x, helper.make_empty_tensor_value_info(x)) for x in net.source.outputs]
-        graph = helper.make_graph(
-            self._nodes, "quantized", inputs, outputs, self._constants, value_info=[*known.values()]
-        )
-        opset = helper.make_opsetid("", net.source.opset)
-        model = helper.make_model(
-            graph,
-            producer_name="edgeq",
-            opset_imports=[opset, helper.make_opsetid(_QONNX, 1)],
-            ir_version=max(helper.find_min_ir_version_for([opset], True), _OLDEST_IR),
-        )
-        helper.set_model_props(model, dict(metadata))
-        return _with_tail_types(model)
+    def write(self, op: Op | TailOp) -> None:
+        file = self._file
+        inputs, output = [file.tensor(name) for name in op.inputs], file.tensor(op.output)
+        if inputs[0] in self._places and isinstance(op, Rearrange):
+            self._places.add(output)
+        elif inputs[0] in self._places:
+            inputs = [file.node(op.name, "Cast", inputs, to=TensorProto.FLOAT)]
+        match op:
+            case Linear():
+                self._layer(op, inputs[0], output)
+            case FakeQuant():
+                self._quantizer(op, inputs[0], output)
+            case Elementwise():
+                self._chain(op, inputs[0], output)
+            case Sum():
+                kind = "Sub" if op.subtracts else "Add" if len(inputs) == 2 else "Sum"
+                file.node(op.name, kind, inputs, output)
+            case Rearrange():
+                write_move(file, op, inputs, output, self._batch)
+            case Pooling():
+                self._pool(op, inputs[0], output)
+            case Reduce():
+                self._reduce(op, inputs[0], output)
+            case Softmax():
+                self._softmax(op, inputs[0], output)
+            case Rank():
+                self._rank(op, inputs[0], output)
+            case _:
+                assert_never(op)
+        element = TensorProto.INT64 if output in self._places else TensorProto.FLOAT
+        file.declare(output, (self._batch, *op.shape), element)
 
-    def _tensor(self, name: str) -> str:
-        """The TFLite reader marks the names that it makes up with a null."""
-        if name not in self._written:
-            self._written[name] = self._tensor_names.new(name.replace("\0", ""))
-        return self._written[name]
+    def _chain(self, op: Elementwise, source: str, output: str) -> None:
+        if not op.chain.functions:
+            self._file.node(op.name, "Identity", [source], output)
+        for number, function in enumerate(op.chain.functions, 1):
+            is_last = number == len(op.chain.functions)
+            kind, constants, attributes = _function_node(function)
+            result = output if is_last else self._file.new_tensor(op.name)
+            source = self._file.node(op.name, kind, [source, *constants], result, **attributes)
 
-    def _operand(self, value: Operand, hint: str) -> str:
-        if isinstance(value, str):
-            return value
-        array = value.astype(np.float32) if value.dtype.kind == "f" else value
-        self._constants.append(numpy_helper.from_array(array, self._tensor_names.new(hint)))
-        return self._constants[-1].name
-
-    def _add(
-        self, name: str, kind: str, inputs: list[Operand], outputs: list[str], **attributes: Any
-    ) -> None:
-        names = [self._operand(value, f"{name}_{i}") for i, value in enumerate(inputs)]
-        domain = _QONNX if kind.endswith("Quant") else ""
-        self._nodes.append(helper.make_node(kind, names, outputs, name, None, domain, **attributes))
-
-    def _inner(
-        self, hint: str, kind: str, inputs: list[Operand], shape: tuple[int, ...], **attributes: Any
-    ) -> str:
-        """A node whose output is no tensor of the Net."""
-        output = self._tensor_names.new(hint)
-        self._add(self._node_names.new(hint), kind, inputs, [output], **attributes)
-        self._shapes[output] = shape
-        return output
-
-    def _batched(self, op: Op) -> tuple[int, ...]:
-        return self._net.source.input_shape[0], *op.shape
-
-    def _output(self, op: Op) -> list[str]:
-        self._shapes[self._tensor(op.output)] = self._batched(op)
-        return [self._tensor(op.output)]
-
-    def _operands(self, node: Node, dynamic: tuple[str, ...]) -> list[Operand]:
-        """The node's inputs, with `dynamic` in place of those that are not constants."""
-        constants, names = self._net.constants, map(self._tensor, dynamic)
-        return [
-            name and (constants[name] if name in constants else next(names)) for name in node.inputs
-        ]
-
-    def _copy(self, op: Op) -> None:
-        node, name = op.node, self._node_names.new(op.name)
-        inputs = self._operands(node, op.inputs)
-        if node.op in ("Cast", "Dropout"):  # every tensor is written as float32
-            self._add(name, "Identity", inputs[:1], self._output(op))
-        else:
-            self._add(name, node.op, inputs, self._output(op), **node.attributes)
-
-    def _copy_of_tail(self, node: Node) -> None:
-        dynamic = tuple(name for name in node.inputs if name and name not in self._net.constants)
-        name, outputs = self._node_names.new(node.name), list(map(self._tensor, node.outputs))
-        self._add(name, node.op, self._operands(node, dynamic), outputs, **node.attributes)
-
-    def _quantizer(self, op: FakeQuant) -> None:
+    def _quantizer(self, op: FakeQuant, source: str, output: str) -> None:
         assert op.grid is not None
-        grid, source = op.grid, self._tensor(op.inputs[0])
+        grid = op.grid
         if grid.shift:
-            operands: list[Operand] = [source, np.array(grid.shift)]
-            source = self._inner(f"{source}_shifted", "Add", operands, self._batched(op))
-        numbers = np.array([grid.scale, grid.zero, grid.scheme.bits])
-        output = self._output(op)
-        self._add(
-            self._node_names.new(output[0]),
-            "Quant",
-            [source, *map(np.array, numbers)],
-            output,
-            **_quant_attributes(grid.scheme.is_signed, is_narrow=False),
-        )
+            source = self._file.node(f"{source}_shifted", "Add", [source, np.array(grid.shift)])
+        numbers = (np.array(float(x)) for x in (grid.scale, grid.zero, grid.scheme.bits))
+        attributes = _quant_attributes(grid.scheme.is_signed, is_narrow=False)
+        self._file.node(output, "Quant", [source, *numbers], output, **attributes)
 
     def _weights(self, layer: Linear) -> Operand:
-        """In ONNX's layout, behind their quantizer if they have one."""
-        weights, axes = layer.weights.reshape(len(layer.bias), -1), len(layer.shape) - 1
-        if layer.sweep:
-            kernel = (layer.sweep.window.height, layer.sweep.window.width)[-axes:]
+        """The weights in ONNX's layout, behind their quantizer if they have one."""
+        weights, sweep = layer.weights.reshape(len(layer.bias), -1), layer.sweep
+        if sweep:
+            kernel = (sweep.window.height, sweep.window.width)[-sweep.sides :]
             weights = np.moveaxis(weights.reshape(len(weights), *kernel, -1), -1, 1)
         else:
             weights = weights.T
         if layer.scale is None:
             return weights
-        scale = layer.scale.reshape((-1, *[1] * (axes + 1)) if layer.sweep else (1, -1))
+        scale = layer.scale.reshape((-1, 1, *[1] * sweep.sides) if sweep else (1, -1))
         hint, bits = f"{layer.name}_weights", layer.precision.weight_bits
         if bits == 1:
-            return self._inner(hint, "BipolarQuant", [np.sign(weights), scale], weights.shape)
-        operands: list[Operand] = [weights, scale, np.array(0.0), np.array(float(bits))]
-        attributes = _quant_attributes(is_signed=True, is_narrow=True)
-        return self._inner(hint, "Quant", operands, weights.shape, **attributes)
-
-    def _geometry(self, layer: Linear, sweep: Sweep) -> dict[str, Any]:
-        """The source's, so that the model still suits other input sizes."""
-        window, axes = sweep.window, len(layer.shape) - 1
-        attributes = layer.node.attributes | {"kernel_shape": (window.height, window.width)[-axes:]}
-        is_dilated = max(window.dilation_y, window.dilation_x) > 1
-        if is_dilated and attributes.pop("auto_pad", None):  # onnxruntime refuses the two together
-            pads = sweep.pads(*(1, *self._net.shapes[layer.inputs[0]][1:])[-2:])[-axes:]
-            attributes["pads"] = np.transpose(pads).ravel().tolist()
-        return attributes
-
-    def _layer(self, layer: Linear) -> None:
-        inputs = [self._tensor(layer.inputs[0]), self._weights(layer)]
-        if layer.sweep:
-            attributes = self._geometry(layer, layer.sweep)
-            self._add(layer.name, "Conv", [*inputs, layer.bias], self._output(layer), **attributes)
+            quantized = self._file.node(hint, "BipolarQuant", [np.sign(weights), scale])
         else:
-            sums = self._tensor_names.new(f"{layer.name}_sums")
-            self._shapes[sums] = self._batched(layer)
-            self._add(layer.name, "MatMul", inputs, [sums])
-            name = self._node_names.new(f"{layer.name}_bias")
-            self._add(name, "Add", [sums, layer.bias], self._output(layer))
+            operands = [weights, scale, np.array(0.0), np.array(float(bits))]
+            attributes = _quant_attributes(is_signed=True, is_narrow=True)
+            quantized = self._file.node(hint, "Quant", operands, **attributes)
+        self._file.declare(quantized, weights.shape)
+        return quantized
+
+    def _layer(self, layer: Linear, source: str, output: str) -> None:
+        file, inputs = self._file, [source, self._weights(layer)]
+        if layer.sweep:
+            window = layer.sweep.window
+            attributes = _geometry(layer.sweep) | {
+                "dilations": (window.dilation_y, window.dilation_x)[-layer.sweep.sides :],
+                "group": layer.groups,
+            }
+            file.add(layer.name, "Conv", [*inputs, layer.bias], output, **attributes)
+        else:
+            sums = file.add(layer.name, "MatMul", inputs, file.new_tensor(f"{layer.name}_sums"))
+            file.node(f"{layer.name}_bias", "Add", [sums, layer.bias], output)
+
+    def _pool(self, op: Pooling, source: str, output: str) -> None:
+        attributes = _geometry(op.sweep) | {"ceil_mode": int(op.sweep.ceil_mode)}
+        match op.kind:
+            case "max":
+                self._file.node(op.name, "MaxPool", [source], output, **attributes)
+            case "mean":
+                attributes["count_include_pad"] = int(op.counts_padding)
+                self._file.node(op.name, "AveragePool", [source], output, **attributes)
+            case _:
+                assert_never(op.kind)
+
+    def _reduce(self, op: Reduce, source: str, output: str) -> None:
+        file, keepdims = self._file, int(len(op.shape) == len(self._shapes[op.inputs[0]]))
+        match op.kind:
+            case "amax":
+                kind = "ReduceMax"
+            case "mean":
+                kind = "ReduceMean"
+            case "sum":
+                kind = "ReduceSum"
+            case _:
+                assert_never(op.kind)
+        if not op.axes:  # a global pool of a vector; to ONNX, no axes mean all
+            file.node(op.name, "Identity", [source], output)
+        elif file.opset >= _OPSET_OF_AXES_AS_INPUTS[kind]:
+            file.node(op.name, kind, [source, np.array(op.axes)], output, keepdims=keepdims)
+        else:
+            file.node(op.name, kind, [source], output, axes=op.axes, keepdims=keepdims)
+
+    def _softmax(self, op: Softmax, source: str, output: str) -> None:
+        """ONNX's has one axis, so several are joined into one for it."""
+        file, kind, first = self._file, "LogSoftmax" if op.is_log else "Softmax", op.axes[0]
+        if len(op.axes) == 1:
+            file.node(op.name, kind, [source], output, axis=first)
+            return
+        sizes = np.array([*[0] * first, -1, *op.shape[op.axes[-1] :]])
+        joined = file.node(op.name, "Reshape", [source, sizes])
+        normalized = file.node(op.name, kind, [joined], axis=first)
+        file.node(op.name, "Reshape", [normalized, file.node(op.name, "Shape", [source])], output)
+
+    def _rank(self, op: Rank, source: str, output: str) -> None:
+        file = self._file
+        if not op.is_values:
+            self._places.add(output)
+        if op.count == 1 and op.is_largest and not op.is_values:
+            last = int(op.last_wins)
+            file.node(op.name, "ArgMax", [source], output, axis=op.axis, select_last_index=last)
+            return
+        unused = file.new_tensor(f"{op.name}_unused")
+        outputs = (output, unused) if op.is_values else (unused, output)
+        inputs: list[Operand] = [source, np.array([op.count])]
+        file.node(op.name, "TopK", inputs, *outputs, axis=op.axis, largest=int(op.is_largest))
 
 
-def _with_tail_types(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Inference lists an output that had no type a second time, and qonnx refuses that."""
-    model = onnx.shape_inference.infer_shapes(model)
-    outputs = {value.name: value for value in model.graph.output}
-    for value in [value for value in model.graph.value_info if value.name in outputs]:
-        outputs[value.name].CopyFrom(value)
-        model.graph.value_info.remove(value)
-    return model
+def _function_node(function: Function) -> tuple[str, list[Operand], dict[str, Any]]:
+    """The ONNX operator for a function, its constant inputs, and its attributes."""
+    kind, operand = function
+    match kind:
+        case "max" if not operand.any() and operand.size == 1:
+            return "Relu", [], {}
+        case "add" | "mul" | "div" | "max" | "min":
+            return kind.capitalize(), [operand], {}
+        case "leaky" if operand.size == 1:
+            return "LeakyRelu", [], {"alpha": operand.item()}
+        case "leaky":
+            return "PRelu", [operand], {}
+        case "sigmoid" | "tanh":
+            assert operand.all(), "only the lowering turns a curve off for some channels"
+            return kind.capitalize(), [], {}
+        case _:
+            assert_never(kind)
+
+
+def _geometry(sweep: Sweep) -> dict[str, Any]:
+    """Automatic padding stays automatic, so that the model still suits other input sizes."""
+    window, sides = sweep.window, sweep.sides
+    attributes: dict[str, Any] = {
+        "kernel_shape": (window.height, window.width)[-sides:],
+        "strides": (window.stride_y, window.stride_x)[-sides:],
+    }
+    is_dilated = max(window.dilation_y, window.dilation_x) > 1
+    if sweep.auto_pad and not is_dilated:  # onnxruntime refuses the two together
+        return attributes | {"auto_pad": sweep.auto_pad}
+    before, after = zip(*sweep.pads(), strict=True)
+    after = after if sweep.auto_pad else sweep.trailing
+    return attributes | {"pads": (*before[-sides:], *after[-sides:])}
 
 
 def _quant_attributes(is_signed: bool, is_narrow: bool) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """The reference for layers in float32. Every operation rounds to float32, in a stated order."""
 
+from typing import assert_never
+
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeq.network import FloatMap, Values
+from edgeq.network import FloatFunction, FloatMap, Values
 
 Floats = NDArray[np.float32]
 _F = np.float32
@@ -26,21 +28,26 @@ def _sigmoid(x: Floats) -> Floats:
     return np.asarray(_F(1) / (_F(1) + np.ldexp(series, whole.astype(np.int32))))
 
 
-def _step(kind: str, x: Floats, operand: Floats) -> Floats:
-    if kind == "leaky":
-        return np.where(x < 0, x * operand, x)
-    if kind == "sigmoid":
-        return np.where(operand, _sigmoid(x), x)
-    if kind == "tanh":
-        return np.where(operand, _F(2) * _sigmoid(_F(2) * x) - _F(1), x)
-    plain = {
-        "add": np.add,
-        "mul": np.multiply,
-        "div": np.divide,
-        "max": np.maximum,
-        "min": np.minimum,
-    }
-    return np.asarray(plain[kind](x, operand))
+def _function(kind: FloatFunction, x: Floats, operand: Floats) -> Floats:
+    match kind:
+        case "add":
+            return x + operand
+        case "mul":
+            return x * operand
+        case "div":
+            return x / operand
+        case "max":
+            return np.maximum(x, operand)
+        case "min":
+            return np.minimum(x, operand)
+        case "leaky":
+            return np.where(x < 0, x * operand, x)
+        case "sigmoid":
+            return np.where(operand, _sigmoid(x), x)
+        case "tanh":
+            return np.where(operand, _F(2) * _sigmoid(_F(2) * x) - _F(1), x)
+        case _:
+            assert_never(kind)
 
 
 def float_map(layer: FloatMap, inputs: list[Values]) -> Values:
@@ -49,7 +56,7 @@ def float_map(layer: FloatMap, inputs: list[Values]) -> Values:
         for gain, values in zip(layer.gains.T, inputs, strict=True):
             x += gain * values.astype(_F)
         for kind, operand in zip(layer.kinds, layer.operands.T, strict=True):
-            x = _step(kind, x, operand)
+            x = _function(kind, x, operand)
         if layer.output.is_float:
             return x + _F(0)
         return np.floor(np.clip(x, -(2**30), 2**30)).astype(np.int32)

@@ -27,9 +27,10 @@ def conv(
     zero: Any,
     output: Values,
 ) -> None:
-    """For integers and floats alike. `zero` has the type of the sums."""
+    """Convolves integers and floats alike. `zero` has the type of the sums."""
     height, width, _ = inputs.shape
-    kernel_height, kernel_width, stride_y, stride_x, pad_top, pad_left, step_y, step_x = window
+    kernel_height, kernel_width, stride_y, stride_x, pad_top, pad_left = window[:6]
+    dilation_y, dilation_x = window[6:]
     channels = weights.shape[3]
     outputs_per_group = len(weights) // (inputs.shape[2] // channels)
     for y, x, out in np.ndindex(output.shape):
@@ -37,8 +38,8 @@ def conv(
         total = zero
         for ky in range(kernel_height):
             for kx in range(kernel_width):
-                row = y * stride_y + ky * step_y - pad_top
-                column = x * stride_x + kx * step_x - pad_left
+                row = y * stride_y + ky * dilation_y - pad_top
+                column = x * stride_x + kx * dilation_x - pad_left
                 if 0 <= row < height and 0 <= column < width:
                     pixel = inputs[row, column, first : first + channels]
                     for c in range(channels):

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edgeq.quantizer.grids import TINY, Floats
-from edgeq.quantizer.ops import Linear
-from edgeq.quantizer.precision import FP16
+from edgeq.ops import Linear
+from edgeq.ops.grids import TINY, Floats
+from edgeq.ops.precision import FP16
 from edgeq.quantizer.weights import top_integer, weight_scale, with_integers
 from edgeq.training.plain import layer_sums
 

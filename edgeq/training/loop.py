@@ -14,10 +14,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from edgeq.errors import EdgeqError
+from edgeq.ops import FakeQuant
+from edgeq.ops.grids import TINY, Floats
 from edgeq.quantizer.calibration import Progress
-from edgeq.quantizer.grids import TINY, Floats
 from edgeq.quantizer.net import Net
-from edgeq.quantizer.ops import FakeQuant
 from edgeq.training.checkpoint import Checkpoint
 from edgeq.training.module import NetModule, float_module, is_finite
 from edgeq.training.processes import ProcessGroup

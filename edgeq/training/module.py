@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from edgeq.errors import EdgeqError
+from edgeq.ops import FakeQuant, Linear, Op
+from edgeq.ops.grids import Floats
 from edgeq.quantizer.choice import feeders
-from edgeq.quantizer.grids import Floats
 from edgeq.quantizer.net import Net
-from edgeq.quantizer.ops import FakeQuant, Linear, Op
 from edgeq.training.layers import TrainedLayer
 from edgeq.training.plain import PlainOp
 from edgeq.training.quantizers import FixedQuantizer, quantizer_for
@@ -79,7 +79,7 @@ def own_module(given: nn.Module, source: Net) -> NetModule:
     """The module that was prepared from `source`, out of any wrapper that the user put on it."""
     parts = given.modules() if isinstance(given, nn.Module) else ()
     for module in parts:
-        if isinstance(module, NetModule) and module._net.source is source.source:
+        if isinstance(module, NetModule) and module._net.origin is source.origin:
             if not is_finite(module):
                 raise EdgeqError("The module holds NaN or infinity. Lower the learning rate.")
             return module

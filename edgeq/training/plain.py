@@ -1,41 +1,31 @@
 """A Net's ops in PyTorch, with nothing to train."""
 
 import functools
-from collections.abc import Callable
+from typing import assert_never
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edgeq.lower.chain import Kind
-from edgeq.quantizer.ops import Elementwise, Linear, Op, Pooling, Rearrange, Reduce, Sum, Sweep
-
-_STEPS: dict[Kind, Callable[[Tensor, Tensor], Tensor]] = {
-    "add": torch.add,
-    "mul": torch.mul,
-    "div": torch.div,
-    "max": torch.maximum,
-    "min": torch.minimum,
-    "leaky": lambda x, slope: torch.where(x < 0, x * slope, x),
-    "sigmoid": lambda x, _: x.sigmoid(),
-    "tanh": lambda x, _: x.tanh(),
-}
+from edgeq.ops import Elementwise, FakeQuant, Linear, Op, Pooling, Rearrange, Reduce, Sum, Sweep
+from edgeq.ops.chain import Function
+from edgeq.ops.moves import Array
 
 
 def _padded(x: Tensor, sweep: Sweep, fill: float, may_defer: bool) -> tuple[Tensor, list[int]]:
     """The 2-D map, and the even padding that is left for PyTorch's own operator to add."""
     x = (x if x.ndim == 4 else x[:, :, None]).contiguous(memory_format=torch.channels_last)
-    (top, bottom), (left, right) = sweep.pads(*x.shape[2:])
+    (top, bottom), (left, right) = sweep.pads()
     if bottom <= top and right <= left and (may_defer or top == left == 0):
         return x, [top, left]
     return functional.pad(x, (left, right, top, bottom), value=fill), [0, 0]
 
 
-def _cropped(y: Tensor, op: Op, sweep: Sweep) -> Tensor:
+def _cropped(y: Tensor, sweep: Sweep) -> Tensor:
     if y.shape[2:] != sweep.size:
         y = y[:, :, : sweep.size[0], : sweep.size[1]]
-    return y if len(op.shape) == 3 else y[:, :, 0]
+    return y if sweep.sides == 2 else y[:, :, 0]
 
 
 def layer_sums(layer: Linear, x: Tensor, weights: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -45,53 +35,95 @@ def layer_sums(layer: Linear, x: Tensor, weights: Tensor, bias: Tensor | None = 
     window = layer.sweep.window
     x, pads = _padded(x, layer.sweep, 0, may_defer=True)
     kernel = weights.view(len(weights), window.height, window.width, -1).permute(0, 3, 1, 2)
-    strides, steps = (window.stride_y, window.stride_x), (window.dilation_y, window.dilation_x)
-    sums = functional.conv2d(x, kernel, bias, strides, pads, steps, layer.groups)
-    return _cropped(sums, layer, layer.sweep)
+    strides, dilations = (window.stride_y, window.stride_x), (window.dilation_y, window.dilation_x)
+    sums = functional.conv2d(x, kernel, bias, strides, pads, dilations, layer.groups)
+    return _cropped(sums, layer.sweep)
 
 
 class PlainOp(nn.Module):
     def __init__(self, op: Op) -> None:
         super().__init__()
         self._op = op
-        arrays = []
-        if isinstance(op, Linear):
-            arrays = [op.weights.reshape(len(op.bias), -1), op.bias]
-        elif isinstance(op, Elementwise):
-            arrays = [operand.astype(np.float32) for _, operand in op.chain.steps]
-        elif isinstance(op, Pooling) and op.factors is not None:
-            arrays = [op.factors]
-        if isinstance(op, Rearrange) and op.index is not None:
-            self.register_buffer("index", torch.tensor(op.index.ravel() + 1), persistent=False)
-        for number, array in enumerate(arrays):
+        for number, array in enumerate(_constants(op)):
             self.register_buffer(f"constant{number}", torch.tensor(array), persistent=False)
 
     def forward(self, *inputs: Tensor) -> Tensor:
         op, x, constants = self._op, inputs[0], list(self.buffers())
-        if isinstance(op, Linear):
-            return layer_sums(op, x, *constants)
-        if isinstance(op, Elementwise):
-            for (kind, operand), constant in zip(op.chain.steps, constants, strict=True):
-                x = x.relu() if kind == "max" and not operand.any() else _STEPS[kind](x, constant)
-            return x
-        if isinstance(op, Sum):
-            return functools.reduce(torch.sub if op.node.op == "Sub" else torch.add, inputs)
-        if isinstance(op, Pooling):
-            return _pooled(op, x, *constants)
-        if isinstance(op, Reduce):
-            x = getattr(torch, op.kind)(x, op.axes)
-        elif isinstance(op, Rearrange) and op.index is not None:
-            fill = x.new_full((len(x), 1), op.fill or 0)
-            flat = torch.cat([fill, *(part.reshape(len(x), -1) for part in inputs)], dim=1)
-            x = flat.index_select(1, *constants)
-        return x.reshape(-1, *op.shape)
+        match op:
+            case Linear():
+                return layer_sums(op, x, *constants)
+            case Elementwise():
+                for function, operand in zip(op.chain.functions, constants, strict=True):
+                    x = _applied(function, x, operand)
+                return x
+            case Sum():
+                return functools.reduce(torch.sub if op.subtracts else torch.add, inputs)
+            case Pooling():
+                return _pooled(op, x, constants)
+            case Reduce():
+                reduced: Tensor = getattr(torch, op.kind)(x, op.axes) if op.axes else x
+                return reduced.reshape(-1, *op.shape)
+            case Rearrange():
+                if op.index is not None:
+                    fill = x.new_full((len(x), 1), op.fill or 0)
+                    flat = torch.cat([fill, *(part.reshape(len(x), -1) for part in inputs)], dim=1)
+                    x = flat.index_select(1, *constants)
+                return x.reshape(-1, *op.shape)
+            case FakeQuant():
+                raise TypeError(f"{op.name} is a quantizer, which has a module of its own")
+            case _:
+                assert_never(op)
 
 
-def _pooled(op: Pooling, x: Tensor, factors: Tensor | None = None) -> Tensor:
+def _constants(op: Op) -> list[Array]:
+    """The arrays that the op's module keeps on its device."""
+    match op:
+        case Linear():
+            return [op.weights.reshape(len(op.bias), -1), op.bias]
+        case Elementwise():
+            return [operand.astype(np.float32) for _, operand in op.chain.functions]
+        case Pooling():
+            return [op.factors]
+        case Rearrange():
+            return [] if op.index is None else [op.index.ravel() + 1]
+        case Sum() | Reduce() | FakeQuant():
+            return []
+        case _:
+            assert_never(op)
+
+
+def _applied(function: Function, x: Tensor, operand: Tensor) -> Tensor:
+    match function.kind:
+        case "add":
+            return x + operand
+        case "mul":
+            return x * operand
+        case "div":
+            return x / operand
+        case "max":
+            return torch.maximum(x, operand) if function.operand.any() else x.relu()
+        case "min":
+            return torch.minimum(x, operand)
+        case "leaky":
+            return torch.where(x < 0, x * operand, x)
+        case "sigmoid":
+            return x.sigmoid()
+        case "tanh":
+            return x.tanh()
+        case _:
+            assert_never(function.kind)
+
+
+def _pooled(op: Pooling, x: Tensor, constants: list[Tensor]) -> Tensor:
     window = op.sweep.window
     kernel, strides = (window.height, window.width), (window.stride_y, window.stride_x)
-    x, _ = _padded(x, op.sweep, -torch.inf if factors is None else 0, may_defer=False)
-    if factors is None:
-        return _cropped(functional.max_pool2d(x, kernel, strides), op, op.sweep)
-    sums = _cropped(functional.avg_pool2d(x, kernel, strides, divisor_override=1), op, op.sweep)
-    return sums * factors.view(op.shape[1:])
+    match op.kind:
+        case "max":
+            x, _ = _padded(x, op.sweep, -torch.inf, may_defer=False)
+            return _cropped(functional.max_pool2d(x, kernel, strides), op.sweep)
+        case "mean":
+            x, _ = _padded(x, op.sweep, 0, may_defer=False)
+            sums = functional.avg_pool2d(x, kernel, strides, divisor_override=1)
+            return _cropped(sums, op.sweep) * constants[0].view(op.shape[1:])
+        case _:
+            assert_never(op.kind)

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from edgeq.quantizer.grids import Grid, Range
-from edgeq.quantizer.ops import FakeQuant
+from edgeq.ops import FakeQuant
+from edgeq.ops.grids import Grid, Range
 
 _DECAY = 0.999
 

@@ -12,9 +12,9 @@ from edgeq.compiler.quantizing.result import QuantizeResult, finish
 from edgeq.data import DataLike
 from edgeq.errors import EdgeqError, choice
 from edgeq.files import PathLike
+from edgeq.ops.grids import Floats, Range
 from edgeq.quantizer.calibration import calibrate
 from edgeq.quantizer.entry import entry_tensor
-from edgeq.quantizer.grids import Floats, Range
 from edgeq.quantizer.net import Net
 from edgeq.quantizer.ranges import TRAINED_RANGES
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgeq.compiler.quantizing.job import Fetch, Indices, Job, in_batches
-from edgeq.quantizer.grids import Floats
+from edgeq.ops.grids import Floats
 from edgeq.quantizer.net import Net, error_squares, relative_error
 from edgeq.quantizer.spool import Spool
 from edgeq.tasks import UnknownTask

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from edgeq.compiler.quantizing.job import Fetch, Indices, Job, require_torch, whole_number
 from edgeq.errors import EdgeqError, choice
+from edgeq.ops import Elementwise
 from edgeq.quantizer.calibration import Progress
 from edgeq.quantizer.net import Net
-from edgeq.quantizer.ops import Elementwise
 from edgeq.quantizer.ranges import TRAINED_RANGES
 from edgeq.tasks import CrossEntropy
 
@@ -80,7 +80,7 @@ def _logits(job: Job) -> int | None:
     loss = job.task.loss
     if not isinstance(loss, CrossEntropy) or not (job.task.is_certain or job.source.tail):
         return None
-    number = job.source.source.outputs.index(loss.output)
+    number = job.source.results.index(loss.output)
     curves = {
         op.output for op in job.source.ops if isinstance(op, Elementwise) and op.chain.is_curved
     }

@@ -14,12 +14,12 @@ from edgeq.data import DataLike, Dataset, open_dataset
 from edgeq.errors import EdgeqError, choice
 from edgeq.files import PathLike, refuse_overwriting
 from edgeq.frontend.graph import PRESERVE_TYPE_KEY
+from edgeq.ops.grids import SCHEMES, Floats
+from edgeq.ops.precision import parse_precision
 from edgeq.quantizer.calibration import Recipe
 from edgeq.quantizer.choice import Overrides, pins_for
 from edgeq.quantizer.entry import raw_grid
-from edgeq.quantizer.grids import SCHEMES, Floats
 from edgeq.quantizer.net import Net
-from edgeq.quantizer.precision import parse_precision
 from edgeq.quantizer.ranges import METHODS, RangeRule
 from edgeq.quantizer.reading import read_net
 from edgeq.quantizer.spool import Spool

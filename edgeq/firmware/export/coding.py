@@ -3,49 +3,56 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeq.firmware.export import c_text
 from edgeq.firmware.export.c_text import Tables
-from edgeq.lower import tail
-from edgeq.lower.chain import Chain, Kind
 from edgeq.lower.coding import InputCoding, OutputCoding
-from edgeq.lower.quantizer import Quantizer, Staircase
 from edgeq.network import Network, Rounding
+from edgeq.ops import Elementwise, Quantize, Rank, Rearrange, Softmax
+from edgeq.ops.chain import Chain, Function
+from edgeq.ops.quantizers import Quantizer, Staircase
 
 Spread = Callable[[NDArray[Any]], NDArray[Any]]
 """Gives a constant's value for each i."""
 
-_STEPS: dict[Kind, str] = {
-    "add": "x + {0}",
-    "mul": "x * {0}",
-    "div": "x / {0}",
-    "max": "x < {0} ? {0} : x",
-    "min": "x > {0} ? {0} : x",
-    "leaky": "x < 0 ? x * {0} : x",
-    "sigmoid": "eq_real_sigmoid(x)",
-    "tanh": "eq_real_tanh(x)",
-}
+
+def _function(function: Function, spread: Spread, tables: Tables) -> str:
+    kind, operand = function
+    match kind:
+        case "add":
+            form = "x + {0}"
+        case "mul":
+            form = "x * {0}"
+        case "div":
+            form = "x / {0}"
+        case "max":
+            form = "x < {0} ? {0} : x"
+        case "min":
+            form = "x > {0} ? {0} : x"
+        case "leaky":
+            form = "x < 0 ? x * {0} : x"
+        case "sigmoid" | "tanh":
+            if operand.all():
+                return f"eq_real_{kind}(x)"
+            form = f"{{0}} > 0 ? eq_real_{kind}(x) : x"
+        case _:
+            assert_never(kind)
+    return form.format(tables.real(spread(operand)))
 
 
 def _chain(chain: Chain, spread: Spread, tables: Tables) -> Iterator[str]:
-    for kind, operand in chain.steps:
-        if kind not in ("sigmoid", "tanh"):
-            yield _STEPS[kind].format(tables.real(spread(operand)))
-        elif operand.all():
-            yield _STEPS[kind]
-        else:
-            yield f"{tables.real(spread(operand))} > 0 ? {_STEPS[kind]} : x"
+    return (_function(function, spread, tables) for function in chain.functions)
 
 
 def _quantizer(quantizer: Quantizer, spread: Spread, tables: Tables) -> Iterator[str]:
     """As Quantizer.integers()."""
     if isinstance(quantizer, Staircase):
-        steps = tables.row(np.stack([spread(step) for step in quantizer.steps], axis=1))
-        yield f"eq_real_staircase(x, {steps}, {len(quantizer.steps)})"
+        row = tables.row(np.stack([spread(x) for x in quantizer.thresholds], axis=1))
+        yield f"eq_real_staircase(x, {row}, {len(quantizer.thresholds)})"
         return
     yield from _chain(Chain().then("div", quantizer.scale), spread, tables)
     add_zero = _chain(Chain().then("add", quantizer.zero), spread, tables)
@@ -118,39 +125,40 @@ def output_stages(
     add(read)
     stages[0].steps.extend(_chain(scaling, np.ravel, tables))
     lines: NDArray[Any] = np.zeros(coding.index.shape)
-    for step in coding.tail:
+    for op in coding.tail:
         before, shape = stages[-1].name, lines.shape
-        if isinstance(step, tail.Move):
-            lines = step(lines)
-            if (place := tables.place(step.index)) != "i":
-                add(f"{before}(decoder, {place})")
-        elif isinstance(step, tail.Softmax):
-            is_log = str(step.is_log).lower()
-            add(f"eq_softmax(decoder, {before}, i, {_along(shape, step.axes)}, {is_log})")
-            firsts = np.arange(lines.size).reshape(shape).min(step.axes, keepdims=True)
-            lines = np.broadcast_to(firsts, shape)
-        elif isinstance(step, tail.Rank):
-            along = _along(shape, (step.axis,))
-            add(f"eq_rank(decoder, {before}, i, {along}, {step.count}, {_flags(step)})")
-            lines = lines.take(range(step.count), step.axis)
-        else:
-            places = np.arange(lines.size).reshape(shape)
-            if (grown := step(places).shape) != shape:  # a constant broadcasts it
-                add(f"{before}(decoder, {tables.place(np.broadcast_to(places, grown))})")
-                lines = np.broadcast_to(lines, grown)
-            stages[-1].steps.extend(_elementwise(step, grown, tables))
+        match op:
+            case Rearrange():
+                lines = lines.ravel()[op.places()]
+                if (place := tables.place(op.places())) != "i":
+                    add(f"{before}(decoder, {place})")
+            case Softmax():
+                is_log, axes = str(op.is_log).lower(), tuple(axis - 1 for axis in op.axes)
+                add(f"eq_softmax(decoder, {before}, i, {_along(shape, axes)}, {is_log})")
+                firsts = np.arange(lines.size).reshape(shape).min(axes, keepdims=True)
+                lines = np.broadcast_to(firsts, shape)
+            case Rank():
+                along = _along(shape, (op.axis - 1,))
+                add(f"eq_rank(decoder, {before}, i, {along}, {op.count}, {_flags(op)})")
+                lines = lines.take(range(op.count), op.axis - 1)
+            case Elementwise() | Quantize():
+                if op.shape != shape:  # a constant broadcasts it
+                    places = np.broadcast_to(np.arange(lines.size).reshape(shape), op.shape)
+                    add(f"{before}(decoder, {tables.place(places)})")
+                    lines = np.broadcast_to(lines, op.shape)
+                stages[-1].steps.extend(_elementwise(op, tables))
+            case _:
+                assert_never(op)
     return stages, tables.place(np.argsort(lines.ravel(), kind="stable"))
 
 
-def _elementwise(
-    step: tail.Steps | tail.Quantize, shape: tuple[int, ...], tables: Tables
-) -> Iterator[str]:
+def _elementwise(op: Elementwise | Quantize, tables: Tables) -> Iterator[str]:
     def spread(constant: NDArray[Any]) -> NDArray[Any]:
-        return np.broadcast_to(constant, (1, *shape)).ravel()
+        return np.broadcast_to(constant, (1, *op.shape)).ravel()
 
-    if isinstance(step, tail.Steps):
-        return _chain(step.chain, spread, tables)
-    return _quantizer(step.quantizer, spread, tables)
+    if isinstance(op, Elementwise):
+        return _chain(op.chain, spread, tables)
+    return _quantizer(op.quantizer, spread, tables)
 
 
 def _along(shape: tuple[int, ...], axes: tuple[int, ...]) -> str:
@@ -158,32 +166,35 @@ def _along(shape: tuple[int, ...], axes: tuple[int, ...]) -> str:
     return f"{math.prod(shape[axis] for axis in axes)}, {math.prod(shape[axes[-1] + 1 :])}"
 
 
-def _flags(step: tail.Rank) -> str:
-    flags = {"SMALLEST": not step.is_largest, "LAST_WINS": step.last_wins, "VALUES": step.is_values}
+def _flags(op: Rank) -> str:
+    flags = {"SMALLEST": not op.is_largest, "LAST_WINS": op.last_wins, "VALUES": op.is_values}
     return " | ".join(f"EQ_RANK_{name}" for name, is_set in flags.items() if is_set) or "0"
 
 
 def keeps_the_top_score(coding: OutputCoding) -> bool:
     """Whether the largest integer stays the largest result, and in its place."""
-    shape = coding.index.shape
-    for step in coding.tail:
-        if isinstance(step, tail.Move) and (np.diff(step.index.ravel()) == 1).all():
-            shape = step.index.shape
-        elif not isinstance(step, tail.Softmax) or max(shape) not in [shape[x] for x in step.axes]:
-            return False
-    return True
+    return all(
+        (isinstance(op, Rearrange) and op.index is None)
+        or (isinstance(op, Softmax) and max(op.shape) in [op.shape[x - 1] for x in op.axes])
+        for op in coding.tail
+    )
 
 
 def described(coding: OutputCoding) -> list[str]:
     """The nodes that change an output's values after its scale and offset."""
     words: list[str] = []
-    for step in coding.tail:
-        if isinstance(step, tail.Softmax):
-            words.append("LogSoftmax" if step.is_log else "Softmax")
-        elif isinstance(step, tail.Rank):
-            words.append("TopK" if step.count > 1 or step.is_values else "ArgMax")
-        elif isinstance(step, tail.Steps):
-            words += [kind.capitalize() for kind, _ in step.chain.steps]
-        elif isinstance(step, tail.Quantize):
-            words.append("Quant")
+    for op in coding.tail:
+        match op:
+            case Softmax():
+                words.append("LogSoftmax" if op.is_log else "Softmax")
+            case Rank():
+                words.append("TopK" if op.count > 1 or op.is_values else "ArgMax")
+            case Elementwise():
+                words += [kind.capitalize() for kind, _ in op.chain.functions]
+            case Quantize():
+                words.append("Quant")
+            case Rearrange():
+                pass
+            case _:
+                assert_never(op)
     return words

@@ -9,8 +9,9 @@ from edgeq.firmware.export import c_text, coding
 from edgeq.firmware.export.c_text import Tables
 from edgeq.lower.coding import InputCoding, OutputCoding
 from edgeq.lower.driver import Lowered
-from edgeq.lower.quantizer import Reals, Staircase
 from edgeq.network import Network, Shape
+from edgeq.ops.grids import Floats
+from edgeq.ops.quantizers import Staircase
 from edgeq.plan.shapes import Coverage, Side
 from edgeq.preprocessing import Preprocessing
 
@@ -82,7 +83,7 @@ def input_of(lowered: Lowered, tables: Tables) -> Input:
     )
 
 
-def _line_to_source(source: InputCoding) -> tuple[Reals, Reals] | None:
+def _line_to_source(source: InputCoding) -> tuple[Floats, Floats] | None:
     """The scale and the offset that turn each element back into the source graph's value."""
     if source.preprocessing:
         mean, std = source.preprocessing.scaling(source.shape)

@@ -1,0 +1,72 @@
+"""Nodes whose results are constants: shapes, and whatever is computed from constants alone."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from edgeq.frontend.graph import Node
+from edgeq.ops.budget import check_elements
+from edgeq.ops.moves import Array
+from edgeq.ops.problems import UnsupportedError
+from edgeq.ops.reading.context import Reading, Result
+
+
+def shape(state: Reading, node: Node) -> Result:
+    sizes = state.full_shape(node)
+    return np.array(sizes[node.attributes.get("start", 0) : node.attributes.get("end")], np.int64)
+
+
+def constant(state: Reading, node: Node) -> Result:
+    for key, dtype in ("value", None), ("value_float", np.float32), ("value_int", np.int64):
+        for name in key, f"{key}s":
+            if name in node.attributes:
+                return np.asarray(node.attributes[name], dtype)
+    raise UnsupportedError("it is sparse, or holds text. Export it as a dense tensor.")
+
+
+def folded(state: Reading, node: Node) -> Array:
+    inputs = [state.constant(node, i) for i in range(len(node.inputs))]
+    return np.asarray(FOLDS[node.op](node.attributes, inputs))
+
+
+def _filled(attributes: dict[str, Any], inputs: list[Array]) -> Array:
+    check_elements([int(size) for size in inputs[0].ravel()[:32]])
+    return np.broadcast_to(attributes.get("value", np.float32(0)), inputs[0])
+
+
+def _joined(attributes: dict[str, Any], inputs: list[Array]) -> Array:
+    check_elements([sum(x.size for x in inputs)])
+    return np.concatenate(inputs, attributes["axis"])
+
+
+def check_gathered(shape: tuple[int, ...], indices: Array, axis: int) -> None:
+    check_elements([indices.size, math.prod(shape) // max(shape[axis], 1)])
+
+
+def _gathered(attributes: dict[str, Any], inputs: list[Array]) -> Array:
+    axis = attributes.get("axis", 0)
+    check_gathered(inputs[0].shape, inputs[1], axis)
+    return np.asarray(np.take(inputs[0], inputs[1], axis))
+
+
+FOLDS: dict[str, Callable[[dict[str, Any], list[Array]], Any]] = {
+    "Abs": lambda _, x: np.abs(x[0]),
+    "Ceil": lambda _, x: np.ceil(x[0]),
+    "Concat": _joined,
+    "ConstantOfShape": _filled,
+    "Equal": lambda _, x: x[0] == x[1],
+    "Exp": lambda _, x: np.exp(x[0]),
+    "Floor": lambda _, x: np.floor(x[0]),
+    "Gather": _gathered,
+    "Greater": lambda _, x: x[0] > x[1],
+    "Less": lambda _, x: x[0] < x[1],
+    "Log": lambda _, x: np.log(x[0]),
+    "Pow": lambda _, x: np.power(x[0], x[1]).astype(x[0].dtype),
+    "Reciprocal": lambda _, x: 1 / x[0],
+    "Round": lambda _, x: np.rint(x[0]),
+    "Sqrt": lambda _, x: np.sqrt(x[0]),
+    "Where": lambda _, x: np.where(x[0], x[1], x[2]),
+}
+"""The operators that are folded where all their inputs are constants."""

@@ -1,0 +1,53 @@
+"""What each op does to the values that pass through it, as far as the quantizer must know."""
+
+import enum
+from typing import assert_never
+
+from edgeq.ops import Elementwise, FakeQuant, Linear, Op, Pooling, Rearrange, Reduce, Sum
+
+
+class Role(enum.Enum):
+    LAYER = enum.auto()
+    QUANTIZER = enum.auto()
+    FUNCTION = enum.auto()
+    """It applies a chain to each element."""
+    SELECTION = enum.auto()
+    """Each output is one of the inputs, or zero. A quantizer may go on either side."""
+    FILL = enum.auto()
+    """It pads with a constant other than zero."""
+    AVERAGE = enum.auto()
+    """It adds up elements of one tensor, and may divide."""
+    SUM = enum.auto()
+    """It adds branches."""
+
+
+def role_of(op: Op) -> Role:
+    match op:
+        case Linear():
+            return Role.LAYER
+        case FakeQuant():
+            return Role.QUANTIZER
+        case Elementwise():
+            return Role.FUNCTION
+        case Sum():
+            return Role.SUM
+        case Rearrange():
+            return Role.FILL if op.fill else Role.SELECTION
+        case Pooling() | Reduce():
+            match op.kind:
+                case "max" | "amax":
+                    return Role.SELECTION
+                case "mean" | "sum":
+                    return Role.AVERAGE
+                case _:
+                    assert_never(op.kind)
+        case _:
+            assert_never(op)
+
+
+def is_average(op: Op) -> bool:
+    return role_of(op) is Role.AVERAGE
+
+
+def only_selects(op: Op) -> bool:
+    return role_of(op) is Role.SELECTION
