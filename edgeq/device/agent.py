@@ -153,6 +153,9 @@ class BoardRuntime:
     def step(self, index: int) -> Cost:
         return self._agent.step(index)
 
+    def write_arena(self, offset: int, data: bytes) -> None:
+        self._agent.write(offset, data)
+
     def read_arena(self, offset: int, size: int) -> bytes:
         return self._agent.read(offset, size)
 

@@ -14,11 +14,19 @@ from edgeq.errors import EdgeqError, warn
 from edgeq.firmware.flash_files import ERASED, flash_segments
 from edgeq.firmware.link import link_firmware
 from edgeq.hardware.board import Board
-from edgeq.network import Network
+from edgeq.network import Network, Tensor
 from edgeq.plan.fusion import Input, Operation
 from edgeq.plan.image import Image, write_image
 from edgeq.plan.kernels import Variant, variants_of
-from edgeq.plan.planner import assemble
+from edgeq.plan.layout import qwords
+from edgeq.plan.planner import Plan, assemble, io_buffer_bytes
+
+
+def _random_codes(tensor: Tensor) -> bytes:
+    """Seeded codes for a tensor, as they lie in the arena."""
+    codes = np.random.default_rng(0).integers(0, tensor.high + 1, tensor.size, np.uint8)
+    bits = np.unpackbits(codes[:, None], axis=1, count=tensor.bits, bitorder="little")
+    return np.packbits(bits, bitorder="little").tobytes().ljust(4 * qwords(tensor), b"\0")
 
 
 class Stopwatch:
@@ -31,24 +39,32 @@ class Stopwatch:
     def time(self, operation: Operation, variants: Sequence[Variant]) -> tuple[list[int], str]:
         """The cycles of each variant on the same random codes, and how they were counted."""
         (source,) = operation.layer.inputs
-        codes = np.random.default_rng(0).integers(0, source.high + 1, source.size, np.uint8)
         cycles, timing = [], ""
-        for image in self._trials(operation, variants):
+        for plan, image in self._trials(operation, variants):
             runtime = self._holding(image)
-            runtime.write_input(codes.tobytes())
-            cycles += [runtime.step(index).cycles for index in range(image.step_count)][1:]
+            runtime.write_arena(plan.offsets[source], _random_codes(source))
+            cycles += [runtime.step(index).cycles for index in range(1, len(plan.steps))]
             timing = runtime.timing
         return cycles, timing
 
-    def _trials(self, operation: Operation, variants: Sequence[Variant]) -> Iterator[Image]:
-        """As few images as fit the board's flash, which wears with each."""
-        (source,) = operation.layer.inputs
-        network = Network(source, 0, (), ())
-        first = Operation(Input("input", (), source, 0))
-        steps = [(first, variants_of(first, self._board.family.cpu)[0])]
-        image = write_image(assemble(network, steps + [(operation, x) for x in variants]))
-        if len(image.data) <= self._board.model_room or len(variants) == 1:
-            yield image
+    def _trials(
+        self, operation: Operation, variants: Sequence[Variant]
+    ) -> Iterator[tuple[Plan, Image]]:
+        """As few images as fit the board, whose flash wears with each.
+
+        A trial's own input is one code that nothing reads. The operation's source goes straight
+        into the arena: as an input it would also need a buffer, with a byte for each code, for
+        which the real model has left no room.
+        """
+        unused = Tensor((1, 1, 1), 0, 3, is_codes=True)
+        first = Operation(Input("input", (), unused, 0))
+        steps = [(first, variants_of(first, self._board.core.name)[0])]
+        plan = assemble(Network(unused, 0, (), ()), steps + [(operation, x) for x in variants])
+        image = write_image(plan)
+        work_bytes = plan.arena_bytes + io_buffer_bytes(plan.network)
+        fits = len(image.data) <= self._board.model_room and work_bytes <= self._board.work_room
+        if fits or len(variants) == 1:
+            yield plan, image
         else:
             yield from self._trials(operation, variants[: len(variants) // 2])
             yield from self._trials(operation, variants[len(variants) // 2 :])
@@ -64,8 +80,9 @@ class Stopwatch:
         agent = Agent(self._port)
         if problem := agent.why_not_storing(board, image):
             raise EdgeqError(
-                f"The board on {self._port.port} {problem}. Tuning needs an STM32 that holds a "
-                "build: run `edgeq build` and `edgeq flash` first, or use --port emu."
+                f"The board on {self._port.port} {problem}. Tuning needs a board that stores "
+                "models, such as an STM32, and holds a build:"
+                " run `edgeq build` and `edgeq flash` first, or use --port emu."
             )
         warn("Tuning replaces the model on the board. Run `edgeq flash` to put one back.")
         agent.store(image, lambda *_: None)
