@@ -14,7 +14,7 @@ from edgeq.firmware.link import link_firmware
 from edgeq.hardware.board import load_board
 from edgeq.plan.image import Image
 from edgeq.plan.planner import plan
-from edgeq.targets.build_folder import flash_files
+from edgeq.targets.mcu import flash_files
 from testkit.networks import Case, Maker
 
 

@@ -133,7 +133,7 @@ def simulated(network, board, design=None):
 
 
 def check_engine(network, samples, board):
-    """Every step's integers and cycles, and those of a whole run. Gives the plan."""
+    """Checks every step's integers and cycles, and those of a whole run. Returns the plan."""
     session = simulated(network, board)
     plan, runtime = session.plan, session.runtime
     for sample in samples:

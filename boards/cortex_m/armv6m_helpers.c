@@ -19,7 +19,7 @@ static uint64_t join(uint32_t low, uint32_t high)
     return value.whole;
 }
 
-/* The quotient in the low word, and the remainder in the high one. */
+/* Returns the quotient in the low word, and the remainder in the high one. */
 uint64_t __aeabi_uidivmod(uint32_t rest, uint32_t divisor)
 {
     uint32_t quotient = 0, bit = 1;

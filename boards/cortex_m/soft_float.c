@@ -14,7 +14,8 @@ static bool is_special(uint32_t a) { return (a & INFINITE) == INFINITE; }
 static bool is_nan(uint32_t a) { return (a & ~SIGN) > INFINITE; }
 static bool is_zero(uint32_t a) { return !(a & ~SIGN); }
 
-/* A finite float that is not zero, as a significand with bit 23 set, times 2^(exponent - 150). */
+/* Splits a finite float that is not zero into a significand with bit 23 set, times
+ * 2^(exponent - 150). */
 static uint32_t unpack(uint32_t a, int32_t *exponent)
 {
     uint32_t significand = a & 0x7FFFFF;
@@ -34,7 +35,7 @@ static uint32_t shift_sticky(uint32_t value, int32_t shift)
     return shift > 31 ? value != 0 : value >> shift | ((value & ((1u << shift) - 1)) != 0);
 }
 
-/* The float nearest to significand x 2^(exponent - 157). The significand is not zero. */
+/* Returns the float nearest to significand x 2^(exponent - 157). The significand is not zero. */
 static uint32_t pack(uint32_t sign, int32_t exponent, uint32_t significand)
 {
     if (significand & SIGN) {
@@ -125,7 +126,7 @@ uint32_t __aeabi_i2f(int32_t value)
     return value ? pack(bits & SIGN, 157, value < 0 ? 0 - bits : bits) : 0;
 }
 
-/* Toward zero, for a value that fits. */
+/* The conversion rounds toward zero, and the value must fit. */
 int32_t __aeabi_f2iz(uint32_t a)
 {
     const uint32_t exponent = a >> 23 & 0xFF;

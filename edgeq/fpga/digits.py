@@ -15,7 +15,7 @@ _BASE = 256
 
 
 def _every_value(source: Tensor, layers: list[Affine]) -> list[np.ndarray]:
-    """Of `source`, and then of each layer's output."""
+    """Every value of `source`, and then what each layer makes of those values."""
     shape = (1, source.high - source.low + 1, source.channels)
     tensors = {t: replace(t, shape=shape) for t in (source, *(layer.output for layer in layers))}
     widened = tuple(

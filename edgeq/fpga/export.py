@@ -10,7 +10,7 @@ from edgeq.fpga.image import as_hex, write_engine_image
 from edgeq.fpga.planner import EnginePlan, fitted_engine_plan
 from edgeq.fpga.sources import Files, engine_parameters, shipped
 from edgeq.fpga.stages import input_table
-from edgeq.fpga.storage import Layout
+from edgeq.fpga.storage import Packing
 from edgeq.hardware.fpga_board import FpgaBoard
 from edgeq.hardware.fpga_chips import ICE40
 from edgeq.network import Network
@@ -25,7 +25,7 @@ def _input_parameters(plan: EnginePlan, name: str) -> dict[str, object]:
         "LOW": plan.network.input_low,
         "CHANNELS": plan.network.input.channels,
         "TABLE": f'"{name}_table.hex"' if input_table(plan.network) else '""',
-        "IS_PACKED": int(source.layout is Layout.CODES),
+        "IS_PACKED": int(source.packing is Packing.CODES),
         "USED": source.shape[2],
         "SPARE": source.depth - source.shape[2],
         "FILL": source.fill,
@@ -33,7 +33,7 @@ def _input_parameters(plan: EnginePlan, name: str) -> dict[str, object]:
 
 
 def verilog_files(network: Network, board: FpgaBoard, name: str) -> Files:
-    """By file name. The module is `name`_top, as Verilog reserves many words that C does not."""
+    """The export's files by name. The module is `name`_top, as `name` may be a Verilog keyword."""
     if not re.fullmatch(r"[A-Za-z_]\w*", name, flags=re.ASCII):
         raise EdgeqError(f"{name!r} cannot name a module. Use letters, digits and underscores.")
     plan = fitted_engine_plan(network, board)
@@ -60,7 +60,7 @@ def verilog_files(network: Network, board: FpgaBoard, name: str) -> Files:
         "input_high": network.input_low + network.input.high,
         "output_words": target.words,
         "output_shape": target.shape,
-        "has_scores": target.layout is Layout.SCORES,
+        "has_scores": target.packing is Packing.SCORES,
     }
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("edgeq.fpga"),

@@ -20,7 +20,7 @@ _A, _B, _FRACTION, _SHIFT, _COMPARE, _CLAMP, _STORE, _LAST = (
 
 
 def rules(stage: Stage, taps: Taps, target: Storage, channels: range) -> bytes:
-    """For one group of channels. The spare lanes always give the target's fill."""
+    """The rules of one group of channels. The spare lanes always give the target's fill."""
     assert isinstance(stage.finish, Threshold)
     lanes, word_bytes = target.engine.lanes, target.engine.word_bytes
     given = stage.finish.thresholds[channels].clip(-(2**40), 2**40) + taps.excess[channels, None]
@@ -81,7 +81,7 @@ def _scaled(affine: Affine, taps: Taps, channel: int) -> list[int]:
 
 
 def script(stage: Stage, taps: Taps, channel: int) -> bytes:
-    """Makes one channel's score."""
+    """The script that makes one channel's score."""
     if isinstance(stage.finish, Affine):
         return bytes([*_scaled(stage.finish, taps, channel), _STORE])
     return bytes([*_product(1, -int(taps.excess[channel]), 0, range(0)), _STORE])

@@ -39,7 +39,7 @@ def check_fields(fields: Mapping[str, int]) -> None:
 
 
 def pack_pass(fields: Mapping[str, int], engine: Engine) -> bytes:
-    """The highest word comes first. A field that is left out is zero."""
+    """A pass's bytes. The highest word comes first. A field that is left out is zero."""
     bits = sum(
         (value % (1 << len(FIELDS[name]))) << FIELDS[name].start for name, value in fields.items()
     )

@@ -23,7 +23,7 @@ class EngineImage:
 
     @cached_property
     def header(self) -> dict[str, int]:
-        """Its `crc` is that of the segments, and tells two plans of one model apart."""
+        """The header's fields. `crc` is the segments', and tells two plans of one model apart."""
         return dict(zip(_HEADER_NAMES, _HEADER.unpack_from(self.data), strict=True))
 
     @property
@@ -60,6 +60,6 @@ def write_engine_image(plan: EnginePlan) -> EngineImage:
 
 
 def as_hex(data: bytes, word_bytes: int = 1) -> bytes:
-    """For $readmemh: a little-endian word on each line."""
+    """The text for $readmemh, with a little-endian word on each line."""
     words = (data[at : at + word_bytes] for at in range(0, len(data), word_bytes))
     return "".join(f"{word[::-1].hex()}\n" for word in words).encode()

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from edgeq.fpga import finishes
 from edgeq.fpga.format import CONSTANTS, UnfitError, check_fields, pass_words
+from edgeq.fpga.scans import Scan, scans_of
 from edgeq.fpga.stages import Stage
-from edgeq.fpga.storage import Layout, Storage
+from edgeq.fpga.storage import Packing, Storage
 from edgeq.fpga.taps import taps_of
-from edgeq.fpga.walks import Walk, walks_of
 from edgeq.hardware.fpga_chips import Engine
 from edgeq.plan.layout import ceil_div, round_up
 
@@ -22,11 +22,11 @@ _CODES_LATENCY, _SHORTEST_WINDOW = 11, 2
 @dataclass(frozen=True)
 class Pass:
     fields: dict[str, int]
-    """All but the addresses, which the planner adds. `target` counts from the tensor's start."""
+    """The fields but for the planner's addresses. `target` counts from the tensor's start."""
     finish: bytes
-    """The rules or the script that it loads."""
+    """The rules or the script that the pass loads."""
     cycles: int
-    """Without those that load its weights."""
+    """The pass's cycles, without those that load its weights."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Block:
     """Rows of weights, and the passes that use them."""
 
     rows: NDArray[np.uint8]
-    """(row, byte), with only the words that are used"""
+    """The weights as (row, byte), with only the words that are used."""
     passes: list[Pass]
 
 
@@ -44,7 +44,7 @@ class _Group:
 
     channels: range
     finish: bytes
-    script_steps: int
+    script_cycles: int
 
 
 class StageCutter:
@@ -54,18 +54,18 @@ class StageCutter:
         self._stage, self._source, self._target = stage, source, target
         self._engine: Engine = source.engine
         self._taps = taps_of(stage, source)
-        self._walks = walks_of(stage, self._taps)
+        self._scans = scans_of(stage, self._taps)
         self._groups = self._code_groups() if stage.makes_codes else self._score_groups()
         is_one_sum = stage.is_averaged or (stage.conv.is_dense and stage.pool is None)
         self._is_divisible = is_one_sum and self._taps.window.height == 1
         self.least_rows = 1 if self._is_divisible else len(self._taps.rows)
-        """That its blocks need in the weight memory."""
+        """The fewest rows of the weight memory that the stage's blocks need."""
         if self.least_rows > self._engine.rows:
             raise UnfitError(
                 f"its window needs {self.least_rows:,} rows of the weight memory, which has "
                 f"{self._engine.rows}. Give it fewer input channels or a smaller window."
             )
-        if not 0 <= stage.conv.pad_code <= (3 if source.layout is Layout.CODES else 255):
+        if not 0 <= stage.conv.pad_code <= (3 if source.packing is Packing.CODES else 255):
             raise UnfitError("its padding is no code of its input. Use a quantizer that has zero.")
         self._cut = cache(self._blocks)
         self.blocks(self._engine.rows)
@@ -92,7 +92,7 @@ class StageCutter:
         return groups
 
     def blocks(self, most_rows: int) -> list[Block]:
-        """A sum that is the stage's only one may add up over several blocks."""
+        """The stage's blocks. A sum that is its only one may add up over several of them."""
         count = len(self._taps.rows)
         return self._cut(min(most_rows, count) if self._is_divisible else count)
 
@@ -106,7 +106,7 @@ class StageCutter:
         return blocks
 
     def _needed_taps(self, group: _Group) -> range:
-        """Such a sum also leaves out the taps at both ends whose weights are all zero."""
+        """The group's taps. A stage's only sum leaves out those at its ends with zero weights."""
         rows = self._taps.rows[:, group.channels.start : group.channels.stop]
         used = np.flatnonzero(rows.any(axis=(1, 2)))
         can_trim = self._is_divisible and self._stage.is_wide and len(used)
@@ -118,12 +118,12 @@ class StageCutter:
         lanes = self._engine.lanes if self._stage.makes_codes else len(group.channels)
         full = np.zeros((len(taps), round_up(lanes * rows.shape[2], self._engine.word_bytes)), "u1")
         full[:, : rows[0].size] = rows.reshape(len(taps), -1)
-        return Block(full, [self._pass(group, taps, closes, walk) for walk in self._walks])
+        return Block(full, [self._pass(group, taps, closes, scan) for scan in self._scans])
 
-    def _pass(self, group: _Group, taps: range, closes: bool, walk: Walk) -> Pass:
+    def _pass(self, group: _Group, taps: range, closes: bool, scan: Scan) -> Pass:
         stage, engine = self._stage, self._engine
         is_whole = stage.is_averaged or self._is_divisible
-        finish = group.finish if closes and walk is self._walks[0] else b""
+        finish = group.finish if closes and scan is self._scans[0] else b""
         if stage.makes_codes:
             pixel_words = ceil_div(stage.output.channels, engine.lanes)
             first_word, target_step = group.channels.start // engine.lanes, pixel_words
@@ -131,14 +131,14 @@ class StageCutter:
         else:
             pixel_words, first_word = stage.output.channels, group.channels.start
             target_step = pixel_words - len(group.channels) + 1
-            draining = group.script_steps + engine.ram_latency + 3
+            draining = group.script_cycles + engine.ram_latency + 3
             period = draining + 1
         rest = max((_SHORTEST_WINDOW if is_whole else period) - len(taps), 0)
-        is_bytes = self._source.layout is not Layout.CODES
-        fields = walk.fields | {
-            "x_start": walk.fields["x_start"] + taps.start,
+        is_bytes = self._source.packing is not Packing.CODES
+        fields = scan.fields | {
+            "x_start": scan.fields["x_start"] + taps.start,
             "last_x_tap": len(taps) // self._taps.window.height - 1,
-            "target": walk.first_pixel * pixel_words + first_word,
+            "target": scan.first_pixel * pixel_words + first_word,
             "target_step": 0 if is_whole else target_step,
             "pad": stage.conv.pad_code * (1 if is_bytes else 0b01010101),
             "rest": rest,
@@ -150,9 +150,9 @@ class StageCutter:
             "scores": not stage.makes_codes,
         }
         check_fields(fields)
-        walking = walk.windows * (len(taps) + rest) - rest + draining * closes
+        scanning = scan.windows * (len(taps) + rest) - rest + draining * closes
         loading = len(finish) // engine.word_bytes
-        return Pass(fields, finish, _overhead(engine, stage.is_wide) + loading + walking)
+        return Pass(fields, finish, _overhead(engine, stage.is_wide) + loading + scanning)
 
 
 def _overhead(engine: Engine, is_wide: bool) -> int:

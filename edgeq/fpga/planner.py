@@ -28,7 +28,7 @@ class EngineStep:
     target: Storage
     target_address: int
     address: int
-    """Of its first pass. Addresses count words of the main memory."""
+    """The address of the step's first pass. Addresses count words of the main memory."""
     program: bytes
     weight_bytes: int
     cycles: int
@@ -42,7 +42,7 @@ class EnginePlan:
     resident: bytes
     """The weight memory's first rows."""
     area_words: tuple[int, int]
-    """What the tensors take of each bank."""
+    """The words that the tensors take of each bank."""
 
     @property
     def cycles(self) -> int:
@@ -54,7 +54,7 @@ class EnginePlan:
 
     @property
     def words(self) -> int:
-        """That it takes of the main memory."""
+        """The words that the plan takes of the main memory."""
         return sum(self.area_words) + len(self.program) // self.engine.word_bytes
 
     def input_bytes(self, sample: Values) -> bytes:

@@ -10,7 +10,7 @@ from pathlib import Path
 from edgeq.cache import cache_path, is_kept, keep
 from edgeq.errors import EdgeqError, choice
 from edgeq.fpga.sources import Files, shipped, verilog_names
-from edgeq.fpga.workshop import announce, run_tool, tool_version, workshop
+from edgeq.fpga.tools import announce, folder_with, run_tool, tool_version
 from edgeq.programs import run_program
 from edgeq.toolchain import run_zig
 
@@ -65,7 +65,7 @@ def simulator_program(design: Files) -> Path:
     path = cache_path(simulator, files, settings) / _PROGRAM
     if not (is_kept(path) and os.access(path, os.X_OK)):
         announce(f"compiling the simulated FPGA with {simulator}, which takes a minute or so once.")
-        with workshop(files) as folder:
+        with folder_with(files) as folder:
             (_by_verilator if simulator == VERILATOR else _by_cxxrtl)(files, folder)
             keep({path: (folder / _PROGRAM).read_bytes()}, executable=True)
     return path

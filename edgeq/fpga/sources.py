@@ -1,9 +1,10 @@
 """The Verilog of a board, with its generated header and its pin constraints."""
 
+import re
 import zlib
 from collections.abc import Iterable
 
-from edgeq.csource import API, PROTOCOL
+from edgeq.csource import PROTOCOL
 from edgeq.fpga.format import CONSTANTS
 from edgeq.hardware.fpga_board import FPGA_DIR, SLOT_ADDRESS, SLOT_BITS, FpgaBoard
 from edgeq.hardware.fpga_chips import ICE40, Engine
@@ -16,12 +17,14 @@ _PROTOCOL_NAMES = (
     *("CMD_ERASE", "CMD_PROGRAM", "CMD_OPEN"),
     *("AGENT_VERSION", "AGENT_REQUEST", "AGENT_RESTARTED"),
 )
+_FRONT_VERSION = 1
+"""The hello's `runtime_version`. The engine does not change with the C runtime."""
 _HELLO_ADDRESS = 384
 _MOST_SPI_HZ = 16_000_000
 _FILTER_EDGES_MHZ = (17, 26, 44, 66, 101)
 """An iCE40's FILTER_RANGE rises at each of these speeds of its phase detector."""
 _REAL_CHIP = 0xFF << 24
-"""As `cpu_id`. A simulated one has zero."""
+"""The `cpu_id` of a real FPGA. A simulated one has zero."""
 SIMULATED_BIT_CYCLES = 4
 
 
@@ -46,21 +49,24 @@ def _logic() -> Files:
 
 
 def engine_crc(board: FpgaBoard) -> int:
-    """Identifies the design. The front gives it as the `code_crc` of its hello."""
+    """Identifies the design. The front gives it as the `code_crc` of its hello.
+
+    Comments and spacing do not count, so a change to them sends no board to its programmer.
+    """
     settings = board.engine, board.pll, sorted(board.pins.items()), board.high_pins
-    parts = [*_logic().values(), *shipped("tops").values(), repr(settings).encode()]
-    return zlib.crc32(b"".join(parts))
+    verilog = b"".join([*_logic().values(), *shipped("tops").values()])
+    return zlib.crc32(b" ".join(re.sub(rb"//.*", b"", verilog).split()) + repr(settings).encode())
 
 
 def _hello(board: FpgaBoard, is_real: bool) -> bytes:
     return PROTOCOL.pack(
         "eq_hello",
-        runtime_version=API["RUNTIME_VERSION"],
+        runtime_version=_FRONT_VERSION,
         image_version=CONSTANTS["IMAGE_VERSION"],
         kernels=board.engine.geometry,
         clock_hz=board.clock_hz,
         timer=PROTOCOL["TIMER_CYCCNT"],
-        cpu_id=_REAL_CHIP * is_real,
+        cpu_id=_REAL_CHIP if is_real else 0,
         code_crc=engine_crc(board),
         stores_models=1,
         model_room=1 << SLOT_BITS,
@@ -132,7 +138,7 @@ def _constraints(board: FpgaBoard) -> bytes:
 
 
 def board_files(board: FpgaBoard) -> Files:
-    """All that a bitstream is made from."""
+    """All the files that a bitstream is made from."""
     top = f"{top_name(board)}.v"
     own = {top: shipped("tops")[top], constraints_name(board): _constraints(board)}
     return system_files(board, is_real=True) | own

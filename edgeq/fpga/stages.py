@@ -36,13 +36,13 @@ _MOST_LEVELS = 3
 @dataclass(frozen=True)
 class Stage:
     conv: Conv
-    """It reads the stage's source. A channel whose threshold negates has its weights negated."""
+    """The convolution on the source. A channel whose threshold negates has negated weights."""
     output: Tensor
     macs: int
     is_averaged: bool
     """Whether the sums of all windows are added up."""
     excess: NDArray[np.int64]
-    """By how much each channel's sum exceeds the value that `finish` expects."""
+    """The amount by which each channel's sum exceeds the value that `finish` expects."""
     finish: Threshold | Affine | None
     pool: Pool | None
     minimum: Flags
@@ -54,7 +54,7 @@ class Stage:
 
     @property
     def is_wide(self) -> bool:
-        """Whether it needs the multipliers."""
+        """Whether the stage needs the multipliers."""
         return not (self.conv.is_binary and self.source.bits == 2)
 
     @property
@@ -107,13 +107,13 @@ def _identity(name: str, source: Tensor) -> Conv:
 
 
 def _recoding(name: str, codes: Tensor) -> Threshold:
-    """Gives the same codes again."""
+    """A threshold layer that gives the same codes again."""
     levels = np.tile(np.arange(1, _MOST_LEVELS + 1), (codes.channels, 1))
     return Threshold(name, (codes,), codes, levels, np.zeros(codes.channels, np.bool_))
 
 
 def _take_stage(layers: list[Layer]) -> Stage:
-    """Takes at least one from the front of `layers`."""
+    """Makes a stage of one or more layers, which it removes from the front of `layers`."""
 
     def take(kind: type[Kind]) -> Kind | None:
         if layers and isinstance(layer := layers[0], kind):

@@ -10,7 +10,7 @@ import msgspec
 from edgeq.cache import cache_path, is_kept, keep
 from edgeq.errors import EdgeqError
 from edgeq.fpga.sources import board_files, constraints_name, top_name, verilog_names
-from edgeq.fpga.workshop import announce, run_tool, tool_version, workshop
+from edgeq.fpga.tools import announce, folder_with, run_tool, tool_version
 from edgeq.hardware.fpga_board import FpgaBoard
 from edgeq.hardware.fpga_chips import ECP5, ICE40
 
@@ -121,7 +121,7 @@ def _make(board: FpgaBoard) -> Bitstream:
     announce(
         f"making the bitstream for {board.name}. That takes some minutes, once for all models."
     )
-    with workshop(board_files(board)) as folder:
+    with folder_with(board_files(board)) as folder:
         script = synthesis_script(board, top_name(board))
         run_tool("yosys", ["-q", "-p", f"{script} -json {_NETLIST}"], folder)
         report = _place_and_route(board, folder)

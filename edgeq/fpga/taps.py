@@ -7,27 +7,27 @@ from numpy.typing import NDArray
 
 from edgeq.fpga.format import CONSTANTS, UnfitError
 from edgeq.fpga.stages import Stage
-from edgeq.fpga.storage import Layout, Storage
+from edgeq.fpga.storage import Packing, Storage
 from edgeq.network import Window, sum_range
 
 LARGEST_SUM = (1 << CONSTANTS["SUM_BITS"] - 1) - 1
 _PAIR_CONSTANTS = np.array([[7, 4], [3, 0]])
-"""What eq_dot.v adds for two weights, by whether each is +1."""
+"""The constant that eq_dot.v adds for two weights, by whether each is +1."""
 
 
 @dataclass(frozen=True)
 class Taps:
     window: Window
     map_shape: tuple[int, int]
-    """Of the source, as the window sees it."""
+    """The height and width of the source, as the window sees it."""
     depth: int
-    """The taps in one pixel of that."""
+    """The taps in one pixel of that map."""
     run: int
     """The taps in one row of the window."""
     rows: NDArray[np.uint8]
-    """(tap, output channel, byte)"""
+    """The weights as (tap, output channel, byte)."""
     excess: NDArray[np.int64]
-    """By how much each lane's sum exceeds the value that the stage's finish expects."""
+    """The amount by which each lane's sum exceeds the value that the stage's finish expects."""
     low: NDArray[np.int64]
     high: NDArray[np.int64]
     """The range of each lane's sum."""
@@ -38,7 +38,7 @@ def taps_of(stage: Stage, source: Storage) -> Taps:
     outputs, window, map_shape = len(conv.weights), conv.window, source.shape[:2]
     given = conv.weights.reshape(outputs, *source.shape) if conv.is_dense else conv.weights
     spare = source.depth - given.shape[3]
-    if source.layout is Layout.SCORES:  # read as bytes, of which each word's first has the code
+    if source.packing is Packing.SCORES:  # a score's first byte holds the code
         spread = np.eye(1, source.engine.word_bytes, dtype=np.int64)
         given = (given[..., None] * spread).reshape(*given.shape[:3], -1)
     full = np.pad(given, [(0, 0)] * 3 + [(0, spare)], constant_values=0 if stage.is_wide else 1)

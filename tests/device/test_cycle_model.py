@@ -62,6 +62,7 @@ def test_cortex_m0plus(tmp_path, source, cycles):
     assert model.cycles == 2 * cycles + 1, "going back to the start is a taken branch"
 
 
+@pytest.mark.slow
 def test_systick_counts_across_its_24_bit_wraps():
     maker = Maker(3, (48, 64, 8), high=255)
     weights = maker.weights((16, 3, 3, 8), 8)

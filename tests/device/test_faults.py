@@ -16,6 +16,7 @@ from edgeq.device.ports import SETTINGS
 from edgeq.targets.sessions import Session
 from testkit.boards import flasher_for, running_board, small_case
 
+pytestmark = pytest.mark.slow
 NOISE = ["drop", "flip", "insert"]
 KINDS = [*NOISE, "unplug", "reset", "power loss"]
 
@@ -24,7 +25,7 @@ class PowerLoss(BoardFault):
     pass
 
 
-class Saboteur:
+class FaultInjector:
     """Strikes once, at event number `at`. Without one, it only counts events.
 
     For the cable an event is a write or its answer. For the power it is an erase or a write of
@@ -69,17 +70,17 @@ class Saboteur:
 
 
 class FaultyConnection(EmulatedConnection):
-    saboteur = None
+    injector = None
 
     def open_port(self):
-        saboteur, virtual = self.saboteur, self._virtual
+        injector, virtual = self.injector, self._virtual
 
         class Cable:
             timed_instructions = None
 
             def exchange(self, data, line):
                 try:
-                    return saboteur.on_cable(virtual.exchange(saboteur.on_cable(data), line))
+                    return injector.on_cable(virtual.exchange(injector.on_cable(data), line))
                 except PowerLoss:
                     return b""
 
@@ -92,11 +93,11 @@ def wire(name, case, folder):
     erase, program = flash.erase, flash.program
 
     def watched_erase(number):
-        connection.saboteur.on_flash(flash.sectors[number].start, len(flash.sectors[number]))
+        connection.injector.on_flash(flash.sectors[number].start, len(flash.sectors[number]))
         erase(number)
 
     def watched_program(offset, data):
-        connection.saboteur.on_flash(offset, len(data))
+        connection.injector.on_flash(offset, len(data))
         program(offset, data)
 
     flash.erase, flash.program = watched_erase, watched_program
@@ -123,7 +124,7 @@ def test_seeded_faults(tmp_path, clock, name, method, faults):
 
     def flash_and_run(case, **fault):
         clock.limit = clock.now + 120
-        connection.saboteur = Saboteur(virtual, random, **fault)
+        connection.injector = FaultInjector(virtual, random, **fault)
         virtual.start_bootloader() if method == "rom" else virtual.reset()
         try:
             flasher_for(name, case, connection).flash(
@@ -136,7 +137,7 @@ def test_seeded_faults(tmp_path, clock, name, method, faults):
     events = []
     for case in cases:
         assert flash_and_run(case)
-        events.append(connection.saboteur.events)
+        events.append(connection.injector.events)
     outcomes = Counter()
     for number in range(faults):
         kind, which = KINDS[number % len(KINDS)], number // len(KINDS) % 2
@@ -147,9 +148,9 @@ def test_seeded_faults(tmp_path, clock, name, method, faults):
         if kind == "power loss" and random.random() < 0.2:
             at = 1  # the erase, which is one event among many writes
         outcomes[kind, flash_and_run(case, kind=kind, at=at)] += 1
-        assert connection.saboteur.has_struck
+        assert connection.injector.has_struck
 
-        connection.saboteur = Saboteur(virtual, random)
+        connection.injector = FaultInjector(virtual, random)
         if method == "agent":
             virtual.reset()
             holds = [runs_right_or_says_so(connection, c, virtual.board) for c in (old, case)]

@@ -24,7 +24,7 @@ from testkit.boards import flasher_for, running_board, small_case
 
 OLD, NEW = small_case(1), small_case(2)
 ST_LINK, ADAPTER = (0x0483, 0x374B), (0x1A86, 0x7523)
-pytestmark = pytest.mark.usefixtures("clock")
+pytestmark = [pytest.mark.usefixtures("clock"), pytest.mark.slow]
 
 
 def refused(pattern):
@@ -73,7 +73,7 @@ class Desk:
         return flasher.flash([method] if method else board.methods), flasher
 
     def refuses(self, pattern, *arguments, **options):
-        """With the flash of every board left as it was."""
+        """Checks that flashing fails with this message, and leaves every board's flash alone."""
         boards = [virtual for _, virtual in self.ports.values()] + [d._board for d in self.drives]
         before = [bytes(virtual.flash.data) for virtual in boards]
         with refused(pattern):
@@ -331,7 +331,7 @@ def test_methods_that_a_board_lacks(example_build):
 
 def test_doctor(desk, monkeypatch):
     desk.plug(blank("microbit-v2"), (0x0D28, 0x0204), drive=True)
-    monkeypatch.setattr("edgeq.api.inventory._running_programs", lambda: {"brltty"})
+    monkeypatch.setattr("edgeq.targets.doctor.running_programs", lambda: {"brltty"})
     result = edgeq.doctor()
     states = [(check.name, check.state) for check in result.checks]
     assert states[:2] == [("host runtime", "ok"), ("toolchain and emulator", "ok")]

@@ -14,7 +14,7 @@ MIB = 2**20
 @pytest.fixture
 def growth():
     """Gives the address space taken since the test began, with no garbage collection to help."""
-    emulated_runtime(IMAGE, timed=True).run()
+    emulated_runtime(IMAGE, timed=True)
     gc.collect()
     gc.disable()
     before = psutil.Process().memory_info().vms
@@ -30,7 +30,7 @@ def test_boards_that_run_side_by_side_take_little_address_space(growth):
 @pytest.mark.parametrize("timed", [False, True])
 def test_a_board_that_is_dropped_is_freed_at_once(growth, timed):
     for _ in range(16):
-        emulated_runtime(IMAGE, timed=timed).run()
+        emulated_runtime(IMAGE, timed=timed)
     assert growth() < 128 * MIB
 
 

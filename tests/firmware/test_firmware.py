@@ -12,6 +12,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 import edgeq
+from edgeq.csource import RUNTIME_DIR
 from edgeq.device.agent import BoardRuntime
 from edgeq.device.ports import open_port
 from edgeq.firmware import link
@@ -20,9 +21,11 @@ from edgeq.hardware.board import load_board
 from edgeq.plan.image import Image
 from edgeq.targets.build_folder import read_build
 from edgeq.toolchain import run_zig
+from testkit.boards import small_case
 from testkit.graphs import Builder
 from testkit.programs import ROOT, check_call, require
 
+pytestmark = pytest.mark.slow
 STM32 = load_board("stm32")
 
 
@@ -103,6 +106,20 @@ def test_arm_gcc_builds_working_firmware_too(example_build, tmp_path, name):
     runtime.write_input(build.inputs[0].tobytes())
     runtime.run()
     assert runtime.read_output() == build.outputs[0].tobytes()
+
+
+def test_cut_objects_in_the_cache_are_compiled_again(tmp_path, monkeypatch):
+    image = small_case(1).image
+    monkeypatch.setenv("EDGEQ_CACHE", str(tmp_path))
+    monkeypatch.setattr(link, "runtime_sources", lambda: [RUNTIME_DIR / "eq_crc.c"])
+    flags = link.board_flags(STM32, image)
+    link._runtime_objects(flags, tmp_path)
+    whole, (entry,) = (tmp_path / "eq_crc.o").read_bytes(), tmp_path.glob("objects-*")
+    packed = entry.read_bytes()
+    entry.write_bytes(packed[:-30])
+    (tmp_path / "eq_crc.o").unlink()
+    assert link._runtime_objects(flags, tmp_path) == ["eq_crc.o"]
+    assert ((tmp_path / "eq_crc.o").read_bytes(), entry.stat().st_size) == (whole, len(packed))
 
 
 def test_the_boot2_crc_is_crc32_mpeg2():

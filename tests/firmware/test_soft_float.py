@@ -8,6 +8,7 @@ from edgeq.csource import BOARDS_DIR
 from edgeq.reference.floats import _sigmoid
 from edgeq.toolchain import run_zig
 
+pytestmark = pytest.mark.slow
 EDGES = [
     0,
     1,

@@ -1,15 +1,17 @@
 """The iCEBreaker's bitstream, from a cold cache. It takes minutes, so it has a file of its own."""
 
 import json
+import os
 
 import pytest
 
 import edgeq
 from edgeq.fpga import synthesis
+from edgeq.hardware.board import load_fpga_board
 from testkit.engine_networks import needs_extra
 from testkit.graphs import Builder
 
-pytestmark = needs_extra
+pytestmark = [needs_extra, pytest.mark.slow]
 ICE40_SYNC_WORD, UP5K_BYTES = bytes.fromhex("7eaa997e"), 104_000
 
 
@@ -31,6 +33,17 @@ def test_the_bitstream_meets_its_clock_and_serves_the_next_model(tmp_path, monke
     assert second.model_hash != first.model_hash
 
 
+def test_a_cut_cache_entry_is_made_again(tmp_path, monkeypatch):
+    usage = {"LUTs": synthesis.Usage(1, 2)}
+    made = [synthesis.Bitstream(data, synthesis.Figures(usage, {}, 7)) for data in (b"\xff", b"2")]
+    waiting, board = list(made), load_fpga_board("icebreaker")
+    monkeypatch.setenv("EDGEQ_CACHE", str(tmp_path))
+    monkeypatch.setattr(synthesis, "_make", lambda _: waiting.pop(0))
+    assert [synthesis.bitstream_for(board) for _ in range(2)] == [made[0], made[0]]
+    os.truncate(next(tmp_path.glob("bitstream-*")), 20)
+    assert synthesis.bitstream_for(board) == made[1]
+
+
 def test_a_missed_clock_is_an_error(tmp_path, monkeypatch):
     def slow_tools(tool, arguments, folder):
         (folder / "timing.json").write_text(json.dumps({"fmax": {"clk": {"achieved": 41.25}}}))
@@ -39,4 +52,4 @@ def test_a_missed_clock_is_an_error(tmp_path, monkeypatch):
     monkeypatch.setattr(synthesis, "run_tool", slow_tools)
     with pytest.raises(edgeq.EdgeqError, match=r"misses its clock.*41\.2 MHz"):
         edgeq.build(board="icebreaker", output=tmp_path / "out")
-    assert not list(tmp_path.iterdir())
+    assert not (tmp_path / "out").exists() and not list(tmp_path.glob("cache/bitstream-*"))

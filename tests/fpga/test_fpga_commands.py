@@ -16,7 +16,7 @@ from edgeq.hardware.board import load_fpga_board
 from testkit.engine_networks import needs_verilator
 from testkit.programs import cli
 
-pytestmark = needs_verilator
+pytestmark = [needs_verilator, pytest.mark.slow]
 
 
 @pytest.fixture

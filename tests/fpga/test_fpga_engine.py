@@ -7,6 +7,7 @@ import pytest
 
 import edgeq
 from edgeq.api.compare import first_mismatch
+from edgeq.api.model import compiled
 from edgeq.fpga.sources import shipped, system_files, verilog_names
 from edgeq.hardware.board import load_fpga_board
 from edgeq.hardware.fpga_board import fpga_board_names
@@ -14,14 +15,14 @@ from testkit.engine_networks import check_engine, needs_verilator, random_engine
 from testkit.graphs import Builder
 from testkit.programs import check_call
 
-pytestmark = needs_verilator
+pytestmark = [needs_verilator, pytest.mark.slow]
 ICEBREAKER, ULX3S = load_fpga_board("icebreaker"), load_fpga_board("ulx3s-85f")
 
 
 def check_model(path, board):
-    model = edgeq.load(path)
-    samples = model._lowered.input.encode(model.random_inputs(1))
-    return check_engine(model._lowered.network, samples, board)
+    model = compiled(path)
+    samples = model.lowered.input.encode(model.random_inputs(1))
+    return check_engine(model.network, samples, board)
 
 
 @pytest.mark.parametrize("name", fpga_board_names())
@@ -45,10 +46,14 @@ def test_the_bundled_example():
 
 @pytest.mark.parametrize(
     "name",
-    ["trained/TFC_1W2A", "bench/vgg28", "exported/vgg_w1a2_legacy", "exported/conv1d_w1a2_legacy"],
+    ["trained/TFC_1W2A", "exported/vgg_w1a2_legacy", "exported/conv1d_w1a2_legacy"],
 )
 def test_other_peoples_models(corpus, name):
     check_model(corpus / f"{name}.onnx", ICEBREAKER)
+
+
+def test_the_benchmark_model(seeded_model):
+    check_model(seeded_model("vgg28"), ICEBREAKER)
 
 
 def test_the_engine_with_32_lanes():
@@ -56,8 +61,8 @@ def test_the_engine_with_32_lanes():
         check_engine(*random_engine_network(seed, ULX3S.engine), ULX3S)
 
 
-def test_the_largest_model_fits_the_largest_board(corpus):
-    assert edgeq.info(corpus / "trained/CNV_1W2A.onnx", board=ULX3S.name).fits
+def test_the_largest_model_fits_the_largest_board(seeded_model):
+    assert edgeq.info(seeded_model("cnv_w1a2"), board=ULX3S.name).fits
 
 
 def test_an_average_whose_sums_pass_a_byte_is_one_stage(tmp_path):
@@ -69,8 +74,8 @@ def test_an_average_whose_sums_pass_a_byte_is_one_stage(tmp_path):
 
 
 def test_a_wrong_weight_is_noticed():
-    model = edgeq.load()
-    network, (sample,) = model._lowered.network, model._lowered.input.encode(model.random_inputs(1))
+    model = compiled(None)
+    network, (sample,) = model.network, model.lowered.input.encode(model.random_inputs(1))
     first, *rest = network.layers
     weights = np.concatenate([-first.weights[:1], first.weights[1:]])
     other = simulated(replace(network, layers=(replace(first, weights=weights), *rest)), ICEBREAKER)

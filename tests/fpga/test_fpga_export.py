@@ -3,17 +3,20 @@
 import pytest
 
 import edgeq
+from edgeq.api.model import compiled
 from edgeq.fpga.export import verilog_files
 from edgeq.fpga.sources import verilog_names
 from edgeq.hardware.board import load_fpga_board
 from testkit.engine_networks import EngineMaker
 from testkit.programs import check_call, require
 
+pytestmark = pytest.mark.slow
 
-def small_network(shape, high, *steps):
+
+def small_network(shape, high, *layers):
     maker = EngineMaker(2, shape, high, outputs=[3])
-    for step in steps:
-        getattr(maker, step)()
+    for layer in layers:
+        getattr(maker, layer)()
     return maker.network()
 
 
@@ -25,15 +28,15 @@ def verdict(files, folder):
 
 
 @pytest.mark.parametrize(
-    ("board", "shape", "high", "steps"),
+    ("board", "shape", "high", "layers"),
     [
         ("icebreaker", (2, 3, 3), 255, ["lookup", "layer", "codes", "average", "scores"]),
         ("icebreaker", (1, 3, 5), 3, ["layer", "codes"]),
         ("ulx3s-25f", (1, 1, 3), 255, ["average"]),
     ],
 )
-def test_the_bench_passes(tmp_path, board, shape, high, steps):
-    files = verilog_files(small_network(shape, high, *steps), load_fpga_board(board), "wire")
+def test_the_bench_passes(tmp_path, board, shape, high, layers):
+    files = verilog_files(small_network(shape, high, *layers), load_fpga_board(board), "wire")
     assert verdict(files, tmp_path) == "PASS"
 
 
@@ -49,4 +52,4 @@ def test_the_bench_can_fail(tmp_path, file, failure):
 
 def test_a_name_must_be_an_identifier():
     with pytest.raises(edgeq.EdgeqError, match="cannot name a module"):
-        verilog_files(edgeq.load()._lowered.network, load_fpga_board("icebreaker"), 'a");')
+        verilog_files(compiled(None).network, load_fpga_board("icebreaker"), 'a");')

@@ -22,7 +22,7 @@ from edgeq.hardware.board import load_fpga_board
 from edgeq.hardware.fpga_board import SLOT_BITS
 from testkit.engine_networks import needs_verilator, random_engine_network
 
-pytestmark = needs_verilator
+pytestmark = [needs_verilator, pytest.mark.slow]
 BOARD = load_fpga_board("icebreaker")
 NETWORK, SAMPLES = random_engine_network(3, BOARD.engine)
 PLAN = fitted_engine_plan(NETWORK, BOARD)
@@ -159,5 +159,6 @@ def test_damaged_frames_get_no_answer(greeted):
 def test_a_request_that_comes_again_gives_the_same(greeted):
     runtime = EngineRuntime(EmulatedPort(greeted, **SETTINGS), BOARD, IMAGE)
     runtime.write_input(PLAN.input_bytes(SAMPLES[1]))
-    assert ask(greeted, frame("RUN")) == ask(greeted, frame("RUN"))
+    for _ in range(2):
+        assert ask(greeted, frame("RUN")) == (0, struct.pack("<2I", PLAN.cycles, 0))
     assert runtime.read_output() == PLAN.expected_bytes(SAMPLES[1])

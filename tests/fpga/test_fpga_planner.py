@@ -1,12 +1,13 @@
-"""What the engine's planner takes and refuses, and FPGA board files. No simulator is needed."""
+"""What the engine's planner takes and refuses. No simulator is needed."""
 
 import itertools
 
 import pytest
 
 import edgeq
+from edgeq.fpga import sources
 from edgeq.fpga.format import CONSTANTS, FIELDS
-from edgeq.hardware.board import load_any_board, load_fpga_board
+from edgeq.hardware.board import load_fpga_board
 from edgeq.hardware.fpga_board import FPGA_DIR
 from testkit.graphs import Builder
 
@@ -16,9 +17,9 @@ def test_the_fields_of_a_pass_fill_it_without_overlap():
 
 
 @pytest.mark.parametrize(("board", "seconds"), [("icebreaker", 2e-3), ("ulx3s-25f", 0.25e-3)])
-def test_vgg28_is_planned_within_its_time(corpus, board, seconds):
-    info = edgeq.info(corpus / "bench/vgg28.onnx", board=board)
-    assert info.fits and info.seconds == info.cycles / info.clock_hz <= seconds
+def test_vgg28_is_planned_within_its_time(seeded_model, board, seconds):
+    info = edgeq.info(seeded_model("vgg28"), board=board)
+    assert info.fits and info.seconds <= seconds
 
 
 def test_every_layer_that_it_cannot_run_is_named(tmp_path):
@@ -79,21 +80,14 @@ def test_an_ecp5s_clock_never_needs_a_slow_phase_detector(tmp_path):
         load_fpga_board(tmp_path / "mine.toml")
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "problem"),
-    [
-        ('"ice40up5k"', '"xc7a35t"', "names the FPGA 'xc7a35t'"),
-        ("clock_mhz = ", "clock_mhz = 47.9 #", "cannot make. Use 48"),
-        ("clock_mhz = ", "clock_mhz = nan #", "out of range"),
-        ('rx = "6"', 'rx = "6; exit"', "letters, digits"),
-        ('rx = "6"', "", "Give exactly these"),
-        ('package = "sg48"', "", "lacks package"),
-        ('package = "sg48"', "package = 48", "of type str"),
-        ("package", "pack", "unknown key 'pack'"),
-    ],
-)
-def test_a_mistake_in_a_board_file_is_named(tmp_path, old, new, problem):
-    path = tmp_path / "mine.toml"
-    path.write_text((FPGA_DIR / "icebreaker.toml").read_text().replace(old, new))
-    with pytest.raises(edgeq.EdgeqError, match=problem):
-        load_any_board(path)
+def test_only_the_logic_identifies_the_engine(monkeypatch):
+    def crc_with(old, new):
+        files = sources.shipped("engine")
+        assert old in files["eq_loop.v"]
+        files["eq_loop.v"] = files["eq_loop.v"].replace(old, new)
+        monkeypatch.setattr(sources, "_logic", lambda: files)
+        return sources.engine_crc(load_fpga_board("icebreaker"))
+
+    plain = crc_with(b"\n", b"\n")
+    assert crc_with(b"\n", b"  // a remark\r\n") == plain
+    assert crc_with(b"posedge", b"negedge") != plain

@@ -1,5 +1,9 @@
 """The simulators on a bare computer, and in an awkward folder."""
 
+import os
+
+import pytest
+
 from edgeq.fpga.simulator import simulator_program
 from edgeq.hardware.board import load_fpga_board
 from testkit.engine_networks import (
@@ -9,6 +13,8 @@ from testkit.engine_networks import (
     random_engine_network,
 )
 from testkit.programs import call
+
+pytestmark = pytest.mark.slow
 
 
 @needs_extra
@@ -21,12 +27,15 @@ def test_cxxrtl_runs_the_engine_without_any_system_program(monkeypatch):
 
 
 @needs_verilator
-def test_verilator_builds_in_a_folder_with_a_space(tmp_path, monkeypatch):
+def test_verilator_builds_in_a_folder_with_a_space_and_again_after_damage(tmp_path, monkeypatch):
     (tmp_path / "my tmp é").mkdir()
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "my tmp é"))
     monkeypatch.setenv("EDGEQ_CACHE", str(tmp_path / "my cache"))
     monkeypatch.setenv("EDGEQ_SIMULATOR", "verilator")
     board = b"double sc_time_stamp() { return 0; }\nint main() { return 7; }\n"
     monkeypatch.setattr("edgeq.fpga.simulator.shipped", lambda _: {"board.cpp": board})
-    program = simulator_program({"eq_system.v": b"module eq_system; endmodule\n"})
+    design = {"eq_system.v": b"module eq_system; endmodule\n"}
+    program = simulator_program(design)
     assert call(program).returncode == 7
+    os.truncate(program, 3000)
+    assert call(simulator_program(design)).returncode == 7

@@ -1,6 +1,6 @@
 `include "eq_format.vh"
 
-// LANES x LANES products of 1-bit weights in each cycle, or LANES of 8-bit ones, and their sums.
+// The array sums LANES x LANES products of 1-bit weights in each cycle, or LANES of 8-bit ones.
 // A row of weights holds LANES bits for each lane, or a byte. `tag` comes with the weights.
 module eq_array #(
     parameter LANES     = 16,

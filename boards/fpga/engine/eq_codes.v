@@ -12,7 +12,7 @@ module eq_codes #(
     input [5:0] rule_index,  // the word of a row, and then the row
     input [2*LANES-1:0] word,
     input start,
-    input ends_pool,  // of the last `start`, from the cycle after it
+    input ends_pool,  // the last `start` ends a pool; valid from the cycle after it
     input ends_pass,
     input [LANES/8*`EQ_SUM_BITS-1:0] heads,
     output [2*LANES-1:0] codes,

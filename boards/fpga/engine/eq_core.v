@@ -11,10 +11,10 @@
 // `rst` lasts at least 8 cycles.
 module eq_core #(
     parameter LANES        = 16,  // 16 or 32: the codes of a word, and the outputs of a pass
-    parameter ADDRESS_BITS = 15,  // of the main memory, up to 15
-    parameter ROW_BITS     = 8,   // of the weight memory, up to 9
+    parameter ADDRESS_BITS = 15,  // the main memory's address bits, up to 15
+    parameter ROW_BITS     = 8,   // the weight memory's address bits, up to 9
     parameter RAM_LATENCY  = 1,   // 3 for a fast clock, which also adds registers to long wires
-    parameter USES_DSP     = 1    // or else it multiplies with adders
+    parameter USES_DSP     = 1    // with 0, the lanes multiply with adders
 ) (
     input clk,
     input rst,

@@ -12,7 +12,7 @@ module eq_finisher #(
     input [`EQ_PASS_BITS-1:0] pass,
     /* verilator lint_on UNUSEDSIGNAL */
     input walking,
-    input takes_word,  // of the rules or the script, which come in one piece
+    input takes_word,  // a word of the rules or the script comes; they come in one piece
     input [2*LANES-1:0] word,
     input closes,
     input ends_pool,

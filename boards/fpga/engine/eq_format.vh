@@ -11,7 +11,7 @@
 `define EQ_HEADER_PORTS 24
 `define EQ_HEADER_BYTES 32
 
-// Why there is no model. The numbers are those of eq_status in edgeq.h.
+// These say why there is no model. The numbers are those of eq_status in edgeq.h.
 `define EQ_OK 3'd0
 `define EQ_ERR_MAGIC 3'd3
 `define EQ_ERR_VERSION 3'd4
@@ -22,11 +22,11 @@
 `define EQ_COLUMN_LANES 8  // lanes that share three comparators
 `define EQ_RULE_BITS 73  // three negated thresholds, and whether the pool takes the minimum
 `define EQ_SCRIPT_BYTES 1024
-`define EQ_WEIGHTS_BIT 15  // of a host's address: the weight memory, and not the main one
+`define EQ_WEIGHTS_BIT 15  // this bit of a host's address selects the weight memory
 
-// A pass. Positions count elements of the source: words, or for a wide pass codes or bytes.
+// The fields of a pass. Positions count the source's words, or in a wide pass its codes or bytes.
 `define EQ_PASS_BITS 268
-`define EQ_PASS_X_START 15:0  // negative where there is padding
+`define EQ_PASS_X_START 15:0  // it is negative where there is padding
 `define EQ_PASS_X_LIMIT 31:16  // the length of a row
 `define EQ_PASS_Y_START 47:32
 `define EQ_PASS_Y_LIMIT 63:48  // the length of all rows
@@ -42,10 +42,10 @@
 `define EQ_PASS_LAST_Y_OUTPUT 165:156
 `define EQ_PASS_SOURCE 180:166
 `define EQ_PASS_TARGET 195:181
-`define EQ_PASS_TARGET_STEP 205:196  // from a pixel's last word to the next pixel's first
+`define EQ_PASS_TARGET_STEP 205:196  // words from a pixel's last to the next pixel's first
 `define EQ_PASS_PAD 213:206  // a byte of the padding
 `define EQ_PASS_REST 224:214  // idle cycles between two windows
-`define EQ_PASS_ROW 233:225  // its first row in the weight memory
+`define EQ_PASS_ROW 233:225  // the pass's first row in the weight memory
 `define EQ_PASS_LAST_ROW_WORD 237:234
 `define EQ_PASS_LAST_WEIGHT_WORD 251:238  // -1 if the weights are there already
 `define EQ_PASS_LAST_FINISH_WORD 260:252  // -1 if the rules or the script are there already
@@ -57,7 +57,7 @@
 `define EQ_PASS_ENDS_STEP 266:266
 `define EQ_PASS_ENDS_RUN 267:267
 
-// What travels down the pipeline beside each tap.
+// A tag travels down the pipeline beside each tap.
 `define EQ_TAG_BITS 4
 `define EQ_TAG_VALID 0
 `define EQ_TAG_ENDS_WINDOW 1

@@ -18,7 +18,7 @@ module eq_loader #(
     output reg [15:0] address,
     output reg put,
     output reg [7:0] taken,  // the last byte of the image so far
-    output reg has_identity,  // it is byte `index` of the header, in the model's hash or CRC
+    output reg has_identity,  // `taken` is byte `index` of the header, in the model's hash or CRC
     output reg [4:0] index,
     output reg [63:0] ports  // the input's address and bytes, and the output's address and words
 );
@@ -48,7 +48,7 @@ module eq_loader #(
         seek <= digested && state == SEGMENT && &index[1:0];
     end
 
-    // These settle while the CRC takes a byte in.
+    // These flags settle while the CRC takes a byte in.
     reg [2:0] next, verdict;
     always @(posedge clk) begin
         is_empty <= left == 0;

@@ -16,7 +16,7 @@ module eq_operands #(
     output reg [3*LANES/2-1:0] crossed,
     output reg [7:0] value
 );
-    // In gates, as a carry chain of two bits is larger and slower.
+    // The sums are gates, as a carry chain of two bits is larger and slower.
     function [2:0] add(input [1:0] a, input [1:0] b);
         reg carry;
         begin

@@ -16,7 +16,7 @@ module eq_sequencer #(
     output reads,
     output reg [`EQ_PASS_BITS-1:0] pass,
     output has_finish_word,
-    output will_have_weights,  // `word` holds them in the next cycle
+    output will_have_weights,  // `word` holds weights in the next cycle
     output reg settling,
     output reg walking
 );

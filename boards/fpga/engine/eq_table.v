@@ -5,7 +5,7 @@ module eq_table #(
     parameter WORDS     = 1,
     parameter ROW_BITS  = 8,
     parameter LATENCY   = 1,
-    parameter IS_SPREAD = 0   // it lies far from its writer, so writing takes a cycle more
+    parameter IS_SPREAD = 0   // the table lies far from its writer, so a write takes a cycle more
 ) (
     input clk,
     input [WORDS-1:0] write,

@@ -1,10 +1,10 @@
-// What two lanes add to their sums: value x weight three cycles later, or `dots` two cycles later.
+// Gives two lanes' terms: value x weight three cycles later, or `dots` two cycles later.
 // One of the two is always zero.
 //
 // With EQ_ICE40_DSP defined this is one SB_MAC16, which synthesis cannot infer in its 8 x 8 mode.
 // tools/fpga.py runs that form on Yosys's model of the block.
 module eq_terms #(
-    parameter USES_DSP = 1  // or else it multiplies with adders
+    parameter USES_DSP = 1  // with 0, the lanes multiply with adders
 ) (
     input clk,
     input [7:0] value,

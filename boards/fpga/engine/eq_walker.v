@@ -13,12 +13,12 @@ module eq_walker #(
     input walking,
     output [`EQ_TAG_BITS-1:0] tag,
     output reg [14:0] address,
-    output [$clog2(LANES)-1:0] code_index,  // where the element starts in its word
+    output [$clog2(LANES)-1:0] code_index,  // the code at which the element starts in its word
     output is_padding
 );
     localparam CODE_BITS = $clog2(LANES);
 
-    // For each loop, whether all the loops inside it have their flag set.
+    // The result has a bit for each loop: whether all the loops inside it have their flag set.
     function [5:0] all_inside(input [4:0] flags);
         all_inside = {&flags[4:0], &flags[3:0], &flags[2:0], &flags[1:0], flags[0], 1'b1};
     endfunction

@@ -23,7 +23,7 @@ module eq_agent (
     output reg reply_start,
     output reg reply_send,
     output reg reply_finish,
-    output reg [7:0] outgoing,  // to the reply, the flash or the core
+    output reg [7:0] outgoing,  // the byte for the reply, the flash or the core
     input reply_ready,
     input reply_is_idle,
 

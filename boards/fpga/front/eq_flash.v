@@ -3,7 +3,7 @@
 // It reads, unless `erases` or `programs` is held from `start` until `is_idle`. While `ready` is
 // set, `send` exchanges a byte of the data, and `stop` ends them.
 module eq_flash #(
-    parameter HALF_CYCLES = 2  // of the SPI clock's period
+    parameter HALF_CYCLES = 2  // the cycles in half of the SPI clock's period
 ) (
     input clk,
     input rst,
@@ -25,7 +25,7 @@ module eq_flash #(
 );
     localparam [7:0] WAKE = 8'hAB, WRITE_ENABLE = 8'h06, READ = 8'h03, ERASE_64K = 8'hD8;
     localparam [7:0] PROGRAM_PAGE = 8'h02, READ_STATUS = 8'h05;
-    // The steps, each a byte long. Those before COMMAND are the 10 us that waking may take.
+    // Each phase is a byte long. Those before COMMAND are the 10 us that waking may take.
     localparam [4:0] IDLE = 0, PREPARE = 1, COMMAND = 24, DATA = 28, PAUSE = 29, POLL = 31;
     localparam [31:0] LAST_TICK = HALF_CYCLES - 1;
 

@@ -14,10 +14,10 @@ module eq_request (
     output reg [7:0] sequence_number,
     output reg [31:0] offset,
     output reg has_offset,
-    output reg [8:0] size,  // of the data; for READ, the count that they give
+    output reg [8:0] size,  // the bytes of data; for READ, the count that they give
     output reg is_count_legal,
     output reg stores,
-    output reg [8:0] position,  // in the data, so negative before it
+    output reg [8:0] position,  // the byte's index in the data, so negative before it
     output reg [7:0] decoded
 );
     localparam [8:0] START = -9'd8, LONGEST = `EQ_MAX_DATA + 4;
@@ -28,7 +28,7 @@ module eq_request (
     wire [8:0] unused;
     eq_crc crc (clk, restarts, stores, decoded, 1'b0, unused[7:0], is_whole, unused[8]);
 
-    // These settle between two bytes.
+    // These flags settle between two bytes.
     reg is_head, is_count, is_full, is_read;
     always @(posedge clk) begin
         is_head <= &position[8:7];

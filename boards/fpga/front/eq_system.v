@@ -7,7 +7,7 @@ module eq_system (
     input has_clock,
     input rx,
     output tx,
-    output reg ready,  // for a request
+    output reg ready,  // the agent waits for a request
     output flash_cs_n,
     output flash_sck,
     output flash_copi,
@@ -17,7 +17,7 @@ module eq_system (
     localparam [8*`EQ_HELLO_BYTES-1:0] HELLO = `EQ_HELLO;
     localparam [8:0] HELLO_HEADER = `EQ_HELLO_ADDRESS + `EQ_HELLO_HASH - `EQ_HEADER_IDENTITY;
 
-    // Long enough for the 3 us in which an iCE40's block RAM reads as zero.
+    // The reset outlasts the 3 us in which an iCE40's block RAM reads as zero.
     reg [1:0] locked = 0;
     reg [9:0] waited = 0;
     reg is_awake = 0, rst = 1;
@@ -71,7 +71,7 @@ module eq_system (
         unused_by_front[63:0]
     );
 
-    // A request's data, and then eq_hello, into which the loader copies the model's hash and CRC.
+    // The buffer holds a request's data, and eq_hello, which gets the model's hash and CRC.
     (* no_rw_check *) reg [7:0] buffer[0:511];
     reg [7:0] buffered;
     wire [8:0] buffer_address;
@@ -101,7 +101,7 @@ module eq_system (
         .word(word), .start(start), .one_step(one_step), .busy(busy)
     );
 
-    // Registers, as the core may lie far from the front.
+    // These signals are registered, as the core may lie far from the front.
     reg seek, put;
     reg [7:0] put_byte;
     reg [15:0] seek_address;

@@ -1,4 +1,4 @@
-// 8N1. Each bit is sampled in its middle, and a byte without its stop bit is dropped.
+// Receives 8N1. Each bit is sampled in its middle, and a byte without its stop bit is dropped.
 module eq_uart_rx #(
     parameter BIT_CYCLES = 434
 ) (
@@ -6,7 +6,7 @@ module eq_uart_rx #(
     input rst,
     input pin,
     output reg valid,
-    output reg [7:0] data  // stays until the next start bit has passed
+    output reg [7:0] data  // the byte stays until the next start bit has passed
 );
     localparam BITS = $clog2(BIT_CYCLES);
     localparam [31:0] BEFORE_END = BIT_CYCLES - 2, BEFORE_MIDDLE = BIT_CYCLES / 2 - 2;

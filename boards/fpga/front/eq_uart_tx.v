@@ -1,4 +1,4 @@
-// 8N1. `send` is for a cycle in which `ready` is set.
+// Sends 8N1. `send` is for a cycle in which `ready` is set.
 module eq_uart_tx #(
     parameter BIT_CYCLES = 434
 ) (
@@ -14,7 +14,7 @@ module eq_uart_tx #(
 
     reg [BITS-1:0] timer;
     reg [3:0] count;
-    reg [8:0] inverted;  // so that the line is idle before the first reset too
+    reg [8:0] inverted;  // inverted bits leave the line idle before the first reset too
     reg ticks;
     assign pin = !inverted[0];
 

@@ -21,7 +21,7 @@ class Board {
     Design design;
     Flash flash;
     const uint32_t bit_cycles;
-    uint32_t quiet = 0, heard = 0;  // cycles: since it was last at work, and since a start bit
+    uint32_t quiet = 0, heard = 0;  // cycles since the design last worked, and since a start bit
     uint8_t bits = 0;
     bool cipo = true;
 

@@ -20,7 +20,7 @@ class Flash {
     std::FILE *file;
     uint32_t slot, size, bits = 0, address = 0, busy = 0;
     uint8_t command = 0, incoming = 0, outgoing = 0;
-    bool is_asleep = true;  // as an iCE40 leaves it
+    bool is_asleep = true;  // an iCE40 leaves the flash asleep
     bool may_write = false, was_high = false, cipo = true;
 
     void seek(uint32_t to)

@@ -18,7 +18,7 @@ module eq_engine #(
     output model_ready,
     input [7:0] model_data,
     output model_loaded,
-    output model_failed,  // it is damaged, or for an engine with other parameters
+    output model_failed,  // the image is damaged, or for an engine with other parameters
 
     input in_valid,
     output in_ready,
@@ -29,7 +29,7 @@ module eq_engine #(
     output [2*LANES-1:0] out_data,
     output out_last,
 
-    output busy  // computing
+    output busy  // the engine is computing
 );
     localparam [3:0] LOAD = 0, SEEK_INPUT = 1, INPUT = 2, FILL = 3, SEEK_PROGRAM = 4, START = 5;
     localparam [3:0] RUN = 6, SEEK_OUTPUT = 7, FETCH = 8, WAIT = 9, OFFER = 10;

@@ -2,8 +2,8 @@
 module eq_input #(
     parameter LOW = 0,  // the integer that is code 0
     parameter CHANNELS = 1,
-    parameter TABLE = "",  // or a file for $readmemh, with 256 codes for each channel
-    parameter IS_PACKED = 0,  // four codes in a byte, and after each USED of them SPARE more
+    parameter TABLE = "",  // if set, a file for $readmemh with 256 codes for each channel
+    parameter IS_PACKED = 0,  // a byte has four codes, and SPARE more follow each USED
     parameter USED = 1,
     parameter SPARE = 0,
     parameter FILL = 0

@@ -1,6 +1,6 @@
 `include "eq_board.vh"
 
-// An ECP5. The PLL's analogue settings are those that ecppll gives.
+// The top module for an ECP5. The PLL's analogue settings are those that ecppll gives.
 module eq_top_ecp5 (
     input oscillator,
     input rx,

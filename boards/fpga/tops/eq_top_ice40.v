@@ -1,6 +1,6 @@
 `include "eq_board.vh"
 
-// An iCE40 UltraPlus whose oscillator is on the PLL's pad.
+// The top module for an iCE40 UltraPlus whose oscillator is on the PLL's pad.
 module eq_top_ice40 (
     input oscillator,
     input rx,

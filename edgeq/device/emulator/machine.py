@@ -44,8 +44,6 @@ class Machine:
         """`timed` adds the cycle model, which makes the emulation several times slower."""
         family, self._chip = board.family, chip
         self._core = new_unicorn(board.core)
-        self._hooks: list[int] = []
-        self._regions: list[tuple[int, int]] = []
         self._stored: tuple[int, bytes] | None = None
         self._fault: BaseException | None = None
         self._map_flash()
@@ -60,7 +58,7 @@ class Machine:
         self.registers = core_registers.CoreRegisters(self._model, has_dwt)
         if self._model:
             hook = self._model.on_block if has_dwt else self._on_block_with_systick
-            self._hooks.append(self._core.hook_add(unicorn.UC_HOOK_BLOCK, hook))
+            self._core.hook_add(unicorn.UC_HOOK_BLOCK, hook)
         self._map(self.registers, core_registers.START, core_registers.SIZE)
         for start, size in chip.REGIONS:
             self._map(chip, start, size)
@@ -74,12 +72,10 @@ class Machine:
         chip.check_started()
 
     def power_off(self) -> None:
-        """Takes the callbacks back from Unicorn. They refer to this object and to Unicorn itself,
-        and would keep the memory of both until the next full garbage collection."""
-        while self._hooks:
-            self._core.hook_del(self._hooks.pop())
-        while self._regions:
-            self._core.mem_unmap(*self._regions.pop())
+        """Frees the core now. Unicorn's callbacks form reference cycles, so it would otherwise
+        wait for a full garbage collection, and its binding has no public way to close it."""
+        if close := getattr(self._core, "_Uc__finalizer", None):
+            close()
 
     def _map_flash(self) -> None:
         """The core reads the flash's own bytes. Its stores go to the flash controller."""
@@ -89,9 +85,7 @@ class Machine:
         self._core.mem_map_ptr(
             flash.start, len(flash.data), access, ctypes.addressof(self._flash_view)
         )
-        self._hooks.append(
-            self._core.hook_add(unicorn.UC_HOOK_MEM_WRITE_PROT, self._on_flash_store)
-        )
+        self._core.hook_add(unicorn.UC_HOOK_MEM_WRITE_PROT, self._on_flash_store)
 
     def _on_flash_store(
         self, _core: Any, _kind: int, address: int, size: int, value: int, _data: object
@@ -126,7 +120,6 @@ class Machine:
             registers.write(start + offset, value)
 
         self._core.mmio_map(start, size, read, None, write, None)
-        self._regions.append((start, size))
 
     def exchange(self, data: bytes, line: LineSettings | None) -> bytes:
         """Sends `data` to the board's UART, and returns what it has sent when it next sleeps."""

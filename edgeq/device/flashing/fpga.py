@@ -12,7 +12,7 @@ from edgeq.device.flashing.flasher import AGENT, PROBE_SECONDS, START_SECONDS, B
 from edgeq.device.link import NoAnswerError
 from edgeq.errors import EdgeqError
 from edgeq.fpga.image import EngineImage
-from edgeq.fpga.workshop import announce
+from edgeq.fpga.tools import announce
 from edgeq.hardware.fpga_board import FpgaBoard
 from edgeq.programs import run_program
 

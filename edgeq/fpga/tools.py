@@ -36,14 +36,15 @@ def announce(work: str) -> None:
 
 
 @contextmanager
-def workshop(files: Files) -> Iterator[Path]:
+def folder_with(files: Files) -> Iterator[Path]:
+    """A temporary folder that holds `files`."""
     with tempfile.TemporaryDirectory(prefix="edgeq-fpga-") as name:
         write_files({Path(name, file): data for file, data in files.items()})
         yield Path(name)
 
 
 def run_tool(tool: str, arguments: Sequence[str], folder: Path) -> None:
-    """One of the YoWASP tools. They open only paths that are relative to `folder`."""
+    """Runs one of the YoWASP tools. They open only paths that are relative to `folder`."""
     tool_version(tool)
     call = f"import sys, {_PACKAGES[tool]} as tools; sys.exit(tools.run_{tool}(sys.argv[1:]))"
     advice = "If the board's file is your own, check its package and its pins."

@@ -22,10 +22,12 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Walk:
+class Scan:
+    """One run of the walker's loops, over a part of the output."""
+
     fields: dict[str, int]
     first_pixel: int
-    """Of the output."""
+    """The first pixel of the output that the scan writes."""
     windows: int
 
 
@@ -51,7 +53,7 @@ def _single_outputs(span: Span) -> list[Span]:
 
 
 def _axis(name: str, span: Span, stride: int, pad: int, size: int, unit: int) -> dict[str, int]:
-    """`unit` is the taps of one pixel or one row."""
+    """The fields of one axis. `unit` is the taps of one pixel or one row."""
     return {
         f"{name}_start": (span.first_window * stride - pad) * unit,
         f"{name}_limit": size * unit,
@@ -62,7 +64,7 @@ def _axis(name: str, span: Span, stride: int, pad: int, size: int, unit: int) ->
     }
 
 
-def walks_of(stage: Stage, taps: Taps) -> list[Walk]:
+def scans_of(stage: Stage, taps: Taps) -> list[Scan]:
     window, (height, width) = taps.window, taps.map_shape
     pool = stage.pool.window if stage.pool else Window(1, 1)
     rows, columns, _ = stage.conv.output.shape
@@ -82,7 +84,7 @@ def walks_of(stage: Stage, taps: Taps) -> list[Walk]:
     if len(x_spans) > 1:  # a pass writes pixels that follow each other
         y_spans = [row for span in y_spans for row in _single_outputs(span)]
 
-    walks = []
+    scans = []
     for y in y_spans:
         for x in x_spans:
             fields = _axis("y", y, window.stride_y, window.pad_top, height, pitch)
@@ -90,5 +92,5 @@ def walks_of(stage: Stage, taps: Taps) -> list[Walk]:
             fields["last_y_tap"] = window.height - 1
             check_fields(fields)
             windows = y.outputs * y.pool_size * x.outputs * x.pool_size
-            walks.append(Walk(fields, y.first_output * out_columns + x.first_output, windows))
-    return walks
+            scans.append(Scan(fields, y.first_output * out_columns + x.first_output, windows))
+    return scans
