@@ -17,7 +17,7 @@ from edgeq.firmware.export.names import checked_name, name_from
 from edgeq.firmware.export.verilog import VERILOG, VerilogPackage
 from edgeq.fpga.export import DEFAULT_FPGA_BOARD, verilog_files
 from edgeq.hardware.board import Board, load_board, load_fpga_board
-from edgeq.plan.kernels import CORES, DEFAULT_CORE
+from edgeq.hardware.cores import CORES, DEFAULT_CORE
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def _target(core: str | None, board: PathLike | None) -> Board | str:
 def _c_package(
     model: CompiledModel, name: str, format: str, target: Board | str, all_kernels: bool
 ) -> tuple[Package, dict[str, Any]]:
-    board, core = (None, target) if isinstance(target, str) else (target.name, target.family.cpu)
+    board, core = (None, target) if isinstance(target, str) else (target.name, target.core.name)
     _, image = plan_for(model.network, target, model.planning)
     mask = 2 ** FORMAT["KERNEL_COUNT"] - 1 if all_kernels else image.header["kernels"]
     exported = ExportedModel(

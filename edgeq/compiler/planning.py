@@ -9,11 +9,11 @@ from edgeq.compiler.profiles import Profile
 from edgeq.errors import EdgeqError
 from edgeq.files import PathLike
 from edgeq.hardware.board import Board
+from edgeq.hardware.cores import DEFAULT_CORE
 from edgeq.hardware.fpga_board import FpgaBoard
 from edgeq.host.processor import host_core
 from edgeq.network import Network
 from edgeq.plan.image import Image, write_plans
-from edgeq.plan.kernels import DEFAULT_CORE
 from edgeq.plan.planner import Plan, io_buffer_bytes, plan
 from edgeq.plan.preferences import sharing_weights
 from edgeq.plan.shapes import Coverage, plan_at
@@ -59,7 +59,7 @@ def refuse_for_engine(planning: Planning | None, board: FpgaBoard) -> None:
 
 
 def device_of(board: Board) -> Device:
-    return Device(board.chips[0], board.family.cpu, board.clock_mhz)
+    return Device(board.chips[0], board.core.name, board.clock_mhz)
 
 
 def plan_for(
@@ -75,7 +75,7 @@ def plan_for(
     if isinstance(target, Board):
         limits.append(target.work_room - max(io_buffer_bytes(x) for x, _ in shapes))
     limit = min(limits, default=None)
-    core = target.family.cpu if isinstance(target, Board) else target or DEFAULT_CORE
+    core = target.core.name if isinstance(target, Board) else target or DEFAULT_CORE
 
     entries = None
     if planning.tuning and target:

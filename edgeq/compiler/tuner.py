@@ -95,7 +95,7 @@ def tune_model(
     for other in merge:
         known = merged(known, read_tuning(Path(other)))
 
-    core, device = target.family.cpu, device_of(target)
+    core, device = target.core.name, device_of(target)
     rooms: dict[str, tuple[Step, int]] = {}
     for network, _ in model.profile.plans:
         plan, _ = fitted_plan(network, target, model.planning)

@@ -1,5 +1,6 @@
 """The sizes in a plan for the FPGA engine. They are read from the plan, never estimated."""
 
+from edgeq.errors import some
 from edgeq.fpga.planner import EnginePlan, EngineStep
 from edgeq.fpga.stages import input_table
 from edgeq.plan.layout import ceil_div
@@ -43,6 +44,6 @@ def notes(plan: EnginePlan) -> tuple[str, ...]:
     if inner:
         found.append(
             f"These are not W1A2 convolutions, so they use the multipliers, which are "
-            f"{plan.engine.lanes} times slower than the array: {inner}."
+            f"{plan.engine.lanes} times slower than the array: {some(inner)}."
         )
     return tuple(found)

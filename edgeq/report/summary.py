@@ -4,6 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 
 from edgeq.csource import FORMAT
+from edgeq.errors import some
 from edgeq.hardware.board import Board
 from edgeq.network import Conv, Convolution, FloatConv, FloatMap
 from edgeq.plan.image import Image
@@ -114,7 +115,7 @@ def notes(plan: Plan) -> tuple[str, ...]:
     layers = [step.operation.layer for step in plan.steps]
     if in_float := {x.name: None for x in layers if isinstance(x, FloatConv | FloatMap)}:
         found.append(
-            f"These run in float32: {list(in_float)}. To avoid that, quantize each layer's "
+            f"These run in float32: {some(in_float)}. To avoid that, quantize each layer's "
             "weights, and put a quantizer directly in front of it."
         )
     for step in plan.steps:

@@ -2,7 +2,7 @@
 
 import tempfile
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
@@ -14,8 +14,10 @@ from edgeq.compiler.model import CompiledModel
 from edgeq.data import Dataset
 from edgeq.device.agent import Cost
 from edgeq.device.emulator.port import EMULATED
+from edgeq.device.emulator.virtual_device import VirtualDevice
 from edgeq.device.flashing.connection import Connection
-from edgeq.device.ports import open_port
+from edgeq.device.flashing.flasher import BaseFlasher
+from edgeq.device.ports import connect
 from edgeq.errors import EdgeqError
 from edgeq.hardware.board import AnyBoard
 from edgeq.network import Values
@@ -38,21 +40,16 @@ class TimedRuntime(Protocol):
     def read_output(self) -> bytes: ...
 
 
-class BoardFlasher(Protocol):
-    verified: bool
-    notes: list[str]
-
-    def flash(self, methods: list[str], /) -> str:
-        """Returns the first of `methods` that worked."""
-
-
 class BoardTarget(Target, Generic[B]):
     def __init__(self, board: B) -> None:
         self.board, self.name = board, board.name
 
-    @abstractmethod
     def summary(self) -> BoardInfo:
         """The board's line in `edgeq boards`."""
+        b = self.board
+        return BoardInfo(
+            b.name, b.description, b.processor, b.clock_mhz, b.flash_kib, b.ram_kib, b.methods
+        )
 
     @abstractmethod
     def read_flash(
@@ -65,13 +62,17 @@ class BoardTarget(Target, Generic[B]):
         """This board's own files in a folder of version 1, whose report lists none."""
 
     @abstractmethod
+    def _virtual(self, flash: bytes) -> VirtualDevice:
+        """The emulated board, with its timing, after it has started from `flash`."""
+
+    @abstractmethod
     def _runtime(
         self, port: serial.SerialBase, build: SavedBuild
     ) -> tuple[TimedRuntime, Sequence[int]]:
         """The board that holds `build`, and what its `step` takes for each step."""
 
     @abstractmethod
-    def _flasher(self, build: SavedBuild, to: Connection, progress: Progress) -> BoardFlasher: ...
+    def _flasher(self, build: SavedBuild, to: Connection, progress: Progress) -> BaseFlasher: ...
 
     @abstractmethod
     def _emulated_connection(
@@ -119,7 +120,7 @@ class BoardTarget(Target, Generic[B]):
 
     def bench(self, build: SavedBuild, port: str | None) -> BenchResult:
         """Times `build` as a whole and step by step, and checks its outputs both times."""
-        with self._port(port, lambda: build.flash) as serial_port:
+        with connect(port, self.board, lambda: self._virtual(build.flash)) as serial_port:
             runtime, steps = self._runtime(serial_port, build)
             runtime.write_input(build.inputs[0].tobytes())
             whole = runtime.run()
@@ -143,7 +144,7 @@ class BoardTarget(Target, Generic[B]):
         )
         return BenchResult(
             board=self.name,
-            cpu=self.summary().cpu,
+            cpu=self.board.processor,
             cycles=whole.cycles,
             seconds=whole.cycles / clock_hz,
             instructions=whole.instructions,
@@ -156,11 +157,6 @@ class BoardTarget(Target, Generic[B]):
             layers=layers,
             stale=build.is_stale,
         )
-
-    def _port(
-        self, port: str | None, flash: Callable[[], bytes], timed: bool = True
-    ) -> serial.SerialBase:
-        return open_port(port, self.board, flash, timed)
 
 
 def probe_inputs(model: CompiledModel) -> Values:

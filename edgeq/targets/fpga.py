@@ -17,32 +17,26 @@ from edgeq.device.emulator.server import Emulation
 from edgeq.device.emulator.virtual_fpga import VirtualFpga
 from edgeq.device.engine_runtime import EngineRuntime
 from edgeq.device.flashing.connection import Connection, EmulatedConnection
-from edgeq.device.flashing.fpga import AGENT, FpgaFlasher
+from edgeq.device.flashing.flasher import AGENT
+from edgeq.device.flashing.fpga import FpgaFlasher
+from edgeq.device.ports import connect
 from edgeq.errors import EdgeqError
 from edgeq.files import read_file, read_if_there
 from edgeq.fpga.image import EngineImage, as_hex, write_engine_image
 from edgeq.fpga.planner import EnginePlan, fitted_engine_plan, plan_engine
 from edgeq.fpga.sources import board_files, engine_crc
 from edgeq.fpga.synthesis import BITSTREAM_NAMES, bitstream_for
-from edgeq.hardware.chips import KIB
 from edgeq.hardware.fpga_board import SLOT_BITS, FpgaBoard
 from edgeq.network import Network
 from edgeq.report import engine_summary
 from edgeq.targets.board import BoardTarget, probe_inputs
 from edgeq.targets.builds import Build, SavedBuild, SavedReport
 from edgeq.targets.engine_session import EngineSession
-from edgeq.targets.results import BoardInfo
 
 _VERILOG, _MEMORY_IMAGE = "verilog", "model.hex"
-_SLOT_BYTES = 1 << SLOT_BITS
 
 
 class FpgaTarget(BoardTarget[FpgaBoard]):
-    def summary(self) -> BoardInfo:
-        b = self.board
-        sizes = _SLOT_BYTES // KIB, b.engine.memory_bytes // KIB
-        return BoardInfo(b.name, b.description, b.chip.title, b.clock_mhz, *sizes, b.methods)
-
     def describe(self, model: CompiledModel) -> ModelInfo:
         """A model that does not fit is shown as the C runtime plans it, without a time."""
         refuse_for_engine(model.planning, self.board)
@@ -65,7 +59,7 @@ class FpgaTarget(BoardTarget[FpgaBoard]):
             board=board.name,
             fits=True,
             flash_bytes=len(image.data),
-            flash_limit=_SLOT_BYTES,
+            flash_limit=1 << SLOT_BITS,
             ram_bytes=plan.words * word_bytes,
             ram_limit=board.engine.memory_bytes,
             cycles=plan.cycles,
@@ -88,7 +82,7 @@ class FpgaTarget(BoardTarget[FpgaBoard]):
     ) -> Iterator[EngineSession]:
         plan = self._plan(network, planning)
         image = write_engine_image(plan)
-        with self._port(port, lambda: image.data) as serial_port:
+        with connect(port, self.board, lambda: self._virtual(image.data)) as serial_port:
             yield EngineSession(plan, EngineRuntime(serial_port, self.board, image))
 
     def build(self, model: CompiledModel, with_bitstream: bool) -> Build:
@@ -156,7 +150,10 @@ class FpgaTarget(BoardTarget[FpgaBoard]):
     def emulate(self, build: SavedBuild | None, bootloader: bool, tcp: int | None) -> Emulation:
         if bootloader:
             raise EdgeqError(f"{self.name} has no serial bootloader. Leave out --bootloader.")
-        return Emulation(VirtualFpga(self.board, build.flash if build else b""), tcp)
+        return Emulation(self._virtual(build.flash if build else b""), tcp)
+
+    def _virtual(self, flash: bytes) -> VirtualFpga:
+        return VirtualFpga(self.board, flash)
 
     def _runtime(
         self, port: serial.SerialBase, build: SavedBuild

@@ -18,6 +18,7 @@ from edgeq.device.emulator.server import Emulation
 from edgeq.device.emulator.virtual_board import VirtualBoard
 from edgeq.device.flashing.connection import Connection, EmulatedConnection
 from edgeq.device.flashing.routes import Firmware, Flasher
+from edgeq.device.ports import connect, open_port
 from edgeq.errors import EdgeqError
 from edgeq.files import digest_at, digest_of, read_file, read_if_there
 from edgeq.firmware.flash_files import ERASED, flash_segments, to_bin, to_hex, to_uf2
@@ -27,7 +28,6 @@ from edgeq.network import Network
 from edgeq.plan.image import Image, seal
 from edgeq.targets.board import BoardTarget, probe_inputs
 from edgeq.targets.builds import Build, SavedBuild, SavedReport
-from edgeq.targets.results import BoardInfo
 from edgeq.targets.sessions import Session
 
 ELF, BIN, HEX, UF2 = "firmware.elf", "firmware.bin", "firmware.hex", "firmware.uf2"
@@ -42,18 +42,12 @@ def flash_files(board: Board, flash: bytes) -> dict[str, bytes]:
 
 
 class McuTarget(BoardTarget[Board]):
-    def summary(self) -> BoardInfo:
-        b = self.board
-        return BoardInfo(
-            b.name, b.description, b.family.cpu, b.clock_mhz, b.flash_kib, b.ram_kib, b.methods
-        )
-
     def describe(self, model: CompiledModel) -> ModelInfo:
         return describe(model, *plan_for(model.network, self.board, model.planning), self.board)
 
     def cycles(self, model: CompiledModel) -> int:
         _, image = fitted_plan(model.network, self.board, model.planning)
-        with self._port(EMULATED, lambda: self._flash_with(image)) as port:
+        with connect(EMULATED, self.board, lambda: self._virtual(self._flash_with(image))) as port:
             runtime = BoardRuntime(port, self.board, image)
             runtime.write_input(probe_inputs(model)[0].tobytes())
             return runtime.run().cycles
@@ -61,7 +55,9 @@ class McuTarget(BoardTarget[Board]):
     @contextmanager
     def open(self, network: Network, planning: Planning, port: str | None) -> Iterator[Session]:
         plan, image = fitted_plan(network, self.board, planning)
-        with self._port(port, lambda: self._flash_with(image), timed=False) as serial_port:
+        with open_port(
+            port, self.board, lambda: self._flash_with(image), timed=False
+        ) as serial_port:
             runtime = BoardRuntime(serial_port, self.board, image)
             runtime.set_shape(*network.input.shape[:2])
             yield Session(plan, runtime)
@@ -118,6 +114,9 @@ class McuTarget(BoardTarget[Board]):
         bootloader |= build is None and "rom" in self.board.methods
         virtual = VirtualBoard(self.board, build.flash if build else b"", timed=True)
         return Emulation(_started(virtual, bootloader), tcp)
+
+    def _virtual(self, flash: bytes) -> VirtualBoard:
+        return VirtualBoard.running(self.board, flash, timed=True)
 
     def _runtime(self, port: serial.SerialBase, build: SavedBuild) -> tuple[BoardRuntime, range]:
         runtime = BoardRuntime(port, self.board, Image(build.image.data))

@@ -34,6 +34,7 @@ def test_verify_names_the_first_layer_that_differs(monkeypatch):
 
 
 @pytest.mark.parametrize("probe", [0, -1])
+@pytest.mark.slow
 def test_bench_fails_on_a_wrong_output(folder, probe):
     probes = dict(np.load(folder / "probes.npz"))
     probes["outputs"][probe, 3] ^= 1

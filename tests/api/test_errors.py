@@ -193,7 +193,8 @@ def test_too_much_flash_names_the_excess_and_the_layer(tmp_path):
     x = g.quant(g.dense(g.quant("x"), 1024, 600, bits=8, name="huge"))
     path = g.save(tmp_path / "m.onnx", g.dense(x, 600, 10, name="small"))
     info = edgeq.info(path, board="stm32")
-    assert info.fits is False
+    assert (info.fits, info.flash_limit) == (False, 524_288)
+    assert info.flash_bytes > 1024 * 600
     with refused(f"{info.flash_bytes - info.flash_limit:,} bytes more flash.*'huge'"):
         edgeq.build(path, board="stm32", output=tmp_path / "out")
     assert not (tmp_path / "out").exists()
@@ -205,6 +206,8 @@ def test_too_much_ram_names_the_excess_and_the_layer(tmp_path):
     x = g.quant(g.conv(x, 64, 64, strides=[9, 9], name="strided"))
     path = g.save(tmp_path / "m.onnx", x)
     info = edgeq.info(path, board="stm32")
+    assert info.ram_limit == 98_304
+    assert info.ram_bytes > 96 * 96 * 64 // 4
     with refused(f"{info.ram_bytes - info.ram_limit:,} bytes more RAM.*'wide'"):
         edgeq.verify(path, on="stm32", port="emu")
 

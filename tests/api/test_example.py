@@ -35,6 +35,7 @@ def test_a_board_takes_its_raw_pixels_as_they_are():
 
 
 @needs_data
+@pytest.mark.slow
 def test_accuracy_on_the_whole_test_set():
     result = edgeq.evaluate(data=DATA / "t10k-images-idx3-ubyte.gz")
     assert result.samples == 10_000
@@ -42,6 +43,7 @@ def test_accuracy_on_the_whole_test_set():
 
 
 @needs_data
+@pytest.mark.slow
 def test_the_script_that_makes_it(tmp_path):
     script = ROOT / "examples/fashion_mnist/quantize.py"
     printed = check_call(sys.executable, script, "--epochs", 0, "--images", 100, cwd=tmp_path)

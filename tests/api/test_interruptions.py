@@ -25,7 +25,10 @@ from testkit.exports import float_model, integer_model
 from testkit.graphs import Builder
 from testkit.programs import call, cli
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these use Linux's signals")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="these use Linux's signals"),
+]
 
 
 def contents(folder):
@@ -138,7 +141,7 @@ def earlier_outputs(example_build, tmp_path):
     g.save(tmp_path / "m.onnx", g.conv(g.quant("x"), 8, 8, (1, 1)))
     g = Builder(8, 3, 3)
     g.save(tmp_path / "float.onnx", g.op("Conv", "x", g.random.normal(size=(8, 8, 1, 1))))
-    np.savez(tmp_path / "x.npz", inputs=g.random.normal(size=(9, 8, 3, 3)))
+    np.savez(tmp_path / "x.npz", inputs=g.random.uniform(0, 3, size=(9, 8, 3, 3)))
     edgeq.run(output=tmp_path / "out/old.npy")  # which also puts the host's runtime in its cache
     edgeq.quantize(tmp_path / "float.onnx", tmp_path / "x.npz", output=tmp_path / "out/old.onnx")
     shutil.copy(Path(__file__).parents[1] / "formats/tuning-1.json", tmp_path / "out/old.json")
@@ -177,6 +180,15 @@ def test_a_full_disk_leaves_earlier_outputs_whole(earlier_outputs, tmp_path, nam
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)),
     )
     assert (done.returncode, "Traceback" in done.stderr, "room" in done.stderr) == (1, False, True)
+    assert contents(tmp_path) == earlier_outputs
+
+
+@pytest.mark.parametrize("name", [name for name in WRITERS if name not in ONLY_A_PAGE])
+def test_a_disk_that_fills_at_the_outputs_leaves_them_whole(
+    earlier_outputs, tmp_path, monkeypatch, name
+):
+    with pytest.raises(edgeq.EdgeqError, match=r"Cannot write out.*make room"):
+        invoke_with_failing_writes(name, tmp_path, monkeypatch, OSError(errno.ENOSPC, "full"))
     assert contents(tmp_path) == earlier_outputs
 
 

@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 import sys
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import edgeq
+from edgeq.cli.app import app
 from testkit.graphs import Builder
 from testkit.programs import check_call, cli
 
@@ -18,6 +21,7 @@ def as_json(*arguments, **options):
     return json.loads(done.stdout)
 
 
+@pytest.mark.slow
 def test_build_and_bench_with_no_other_argument(tmp_path):
     built = cli("build", "--board", "stm32", cwd=tmp_path)
     assert "bundled" in built.stderr
@@ -37,6 +41,7 @@ def test_build_and_bench_with_no_other_argument(tmp_path):
     assert "modelled" in cli("bench", "--port", "emu", cwd=tmp_path).stdout
 
 
+@pytest.mark.slow
 def test_run_eval_verify_and_info(tmp_path):
     model = edgeq.load()
     inputs = model.random_inputs(3)
@@ -82,6 +87,7 @@ def test_run_eval_verify_and_info(tmp_path):
         (["verify", "--samples", "0"], 2, "--samples"),
     ],
 )
+@pytest.mark.slow
 def test_mistakes_exit_without_a_traceback(tmp_path, arguments, status, message):
     done = cli(*arguments, cwd=tmp_path)
     assert (done.returncode, done.stdout) == (status, "")
@@ -95,12 +101,14 @@ def test_names_stay_text(tmp_path):
     assert r"[bold]a\x1b[2J\n:smile:" in cli("info", path).stdout
 
 
+@pytest.mark.slow
 def test_names_that_the_terminal_cannot_show(tmp_path):
     g = Builder(8)
     path = g.save(tmp_path / "m.onnx", g.dense(g.quant("x"), 8, 8, name="層"))
     assert r"\u5c64" in cli("info", path, env=os.environ | {"PYTHONIOENCODING": "cp1252"}).stdout
 
 
+@pytest.mark.slow
 def test_several_outputs_are_saved_by_name(tmp_path):
     g = Builder(8)
     codes = g.quant("x")
@@ -120,3 +128,30 @@ def test_help_imports_nothing_heavy():
     assert not {"numpy", "numba", "onnx", "unicorn"} & set(
         check_call(sys.executable, "-c", code).split()
     )
+
+
+def invoke(*arguments):
+    """Runs a command in this process, and gives its stdout and its stderr."""
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0
+    return done.stdout, done.stderr
+
+
+def test_run_prints_the_class_and_its_confidence():
+    result = edgeq.run()
+    first = invoke("run")[0].splitlines()[2].split()
+    assert first[-1] == f"{result.confidences[0]:.1%}"
+    assert " ".join(first[2:-1]) == result.classes[result.predictions[0]]
+
+
+def test_eval_names_its_task_and_its_metric(tmp_path):
+    scored = json.loads(invoke("eval", "-o", tmp_path, "--json")[0])
+    assert (scored["task"], scored["metric"]) == ("classify", "accuracy")
+    assert scored["value"] == scored["accuracy"] == scored["correct"] / scored["samples"]
+
+
+def test_info_labels_its_time_as_an_estimate():
+    assert re.search(
+        r"about [\d,]+, or \d+ ms at 84 MHz \(an estimate\)", invoke("info", "--board", "stm32")[0]
+    )
+    assert "on a Cortex-M4" in invoke("info")[0]

@@ -26,6 +26,7 @@ def calls(monkeypatch):
     return seen
 
 
+@pytest.mark.slow
 def test_any_number_of_threads_gives_the_same_outputs(monkeypatch, calls):
     model = edgeq.load()
     samples = model.random_inputs(1100)

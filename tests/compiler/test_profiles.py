@@ -36,6 +36,7 @@ def image_of(model):
 
 @pytest.mark.parametrize("pool", ["GlobalAveragePool", "GlobalMaxPool", None])
 @pytest.mark.parametrize("profile", ["range", "range+optimal"])
+@pytest.mark.slow
 def test_every_shape_of_a_range_equals_a_model_of_that_shape(tmp_path, pool, profile):
     path = classifier(tmp_path / "m.onnx", "h", "w", pool=pool)
     model = edgeq.load(path, shapes=[(3, 9, 21), (3, 4, 36), (3, 3, 5)], profile=profile)
@@ -53,6 +54,7 @@ def test_every_shape_of_a_range_equals_a_model_of_that_shape(tmp_path, pool, pro
 
 
 @pytest.mark.parametrize("profile", ["optimal", "range", "range+optimal"])
+@pytest.mark.slow
 def test_the_plans_share_their_weights_and_run_on_a_board(tmp_path, profile):
     path = classifier(tmp_path / "m.onnx", 100)
     model = edgeq.load(path, shapes=[(3, 12), (3, 37), (3, 100)], profile=profile)

@@ -12,6 +12,8 @@ from edgeq.hardware.board import load_board
 from edgeq.plan.tuning import layer_key, merged, read_tuning, tuning_file
 from testkit.graphs import Builder
 
+pytestmark = pytest.mark.slow
+
 
 def save_model(path, layers, seed=0):
     g, channels = Builder(16, 3, 18, seed=seed), 16

@@ -7,6 +7,7 @@ import re
 import numpy as np
 import onnx
 import pytest
+from PIL import Image
 
 import edgeq
 from testkit.graphs import Builder
@@ -44,6 +45,7 @@ def classifier(path, *sides, seed=0):
     return model, (x, labels)
 
 
+@pytest.mark.slow
 def test_build_bench_and_eval_each_add_their_part(tmp_path):
     model, data = classifier(tmp_path / "m.onnx", 4, 4)
     built = edgeq.build(model, board="stm32", output=tmp_path)
@@ -80,3 +82,32 @@ def test_eval_alone_draws_signals_and_survives_damaged_parts(tmp_path):
     assert len(Page(tmp_path).all("polyline")) == 2 * 3
     with pytest.warns(edgeq.EdgeqWarning, match="no new report.html"):
         assert edgeq.evaluate(model, data, output=model.path).correct == 4
+
+
+def test_the_page_names_every_misclassified_file_and_scores_each_class(tmp_path):
+    g = Builder(1, 2, 2)
+    scores = g.op("Gemm", g.op("Flatten", "x"), np.array([[-1.0, 1.0]] * 4), np.array([2.0, -2.0]))
+    model = g.save(tmp_path / "m.onnx", scores)
+    for folder, shades in {"dark": [0] * 10 + [255] * 30, "light": [255] * 10}.items():
+        (tmp_path / "data" / folder).mkdir(parents=True)
+        for number, shade in enumerate(shades):
+            Image.new("L", (2, 2), shade).save(tmp_path / "data" / folder / f"{folder}{number}.png")
+    result = edgeq.evaluate(model, edgeq.Data(tmp_path / "data", std=255), output=tmp_path)
+    assert (result.precision, result.recall) == ((1, 0.25), (0.25, 1))
+    text = Page(tmp_path).text
+    assert set(re.findall(r"\w+\.png", text.replace("/", " "))) >= {
+        f"dark{i}.png" for i in range(10, 40)
+    }
+    assert "dark9.png" not in text
+    assert re.search(r"dark40\s*100.00%\s*25.00%\s*light10\s*25.00%\s*100.00%", text)
+
+
+@pytest.mark.parametrize(
+    "change", [lambda _: b"mine", lambda page: page.replace(b"Network", b"Net")]
+)
+def test_eval_keeps_a_page_that_is_the_users(tmp_path, change):
+    page = edgeq.evaluate(output=tmp_path).report
+    page.write_bytes(mine := change(page.read_bytes()))
+    with pytest.warns(edgeq.EdgeqWarning, match="edgeq did not write it"):
+        assert edgeq.evaluate(output=tmp_path).report is None
+    assert page.read_bytes() == mine
