@@ -28,11 +28,12 @@ class Preprocessing:
     """The public `Data` explains the fields. Each is None or empty where nothing was stated."""
 
     raw_type: str | None = None
-    """Set where there is a scaling: real = (raw - mean) / std. A board then takes raw values."""
+    """The type of the raw values, where there is a scaling: real = (raw - mean) / std. A board
+    then takes raw values."""
     mean: tuple[float, ...] = (0.0,)
     std: tuple[float, ...] = (1.0,)
     is_channels_last: bool = False
-    """Of the model's input, which is how `mean` and `std` apply to it."""
+    """Whether the model's input has its channels last. `mean` and `std` run along them."""
     layout: str | None = None
     resize: str | None = None
     color: str | None = None
@@ -70,7 +71,7 @@ class Preprocessing:
         return mean, std
 
     def reals(self, raw: NDArray[Any]) -> NDArray[np.float32]:
-        """Of samples that are laid out as the model takes them."""
+        """The scaled values of raw samples that are laid out as the model takes them."""
         mean, std = self.scaling(raw.shape[1:])
         return (raw.astype(np.float32) - mean) / std
 
@@ -82,29 +83,27 @@ class Preprocessing:
         return np.asarray(raw, kind)
 
     def come_from_raw(self, reals: NDArray[Any]) -> bool:
-        """Whether they are raw values, scaled; give or take the rounding of another formula."""
+        """Whether `reals` are scaled raw values, give or take another formula's rounding."""
         mean, std = self.scaling(reals.shape[1:])
         raw = self.nearest_raw(reals)
         slack = 1e-3 + 1e-6 * (np.abs(mean) + np.abs(raw.astype(np.float32)))
         return bool((np.abs(self.reals(raw) - reals) * std <= slack).all())
 
     def metadata(self) -> dict[str, str]:
-        """Its entry in an ONNX file."""
+        """The entry that stores these options in an ONNX file."""
         stated = {key: x for key, x in dataclasses.asdict(self).items() if x not in (None, ())}
         return {PREPROCESSING_KEY: json.dumps({"version": _VERSION, **stated})}
 
     @classmethod
     def from_metadata(cls, text: str) -> "Preprocessing":
+        import msgspec
+
         try:
-            fields = json.loads(text)
-            if fields.pop("version") != _VERSION:
+            fields = msgspec.json.decode(text, type=dict[str, Any])
+            if msgspec.convert(fields.pop("version", None), int) != _VERSION:
                 raise EdgeqError("A newer edgeq wrote it. Upgrade edgeq.")
-            for name, kind in ("mean", float), ("std", float), ("columns", str):
-                if name in fields:
-                    fields[name] = tuple(map(kind, fields[name]))
-            for name, plain in ("label_column", str), ("group_column", str), ("window_step", int):
-                if name in fields:
-                    fields[name] = plain(fields[name])
-            return cls(**fields)
-        except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError):
-            raise EdgeqError("It is damaged. Quantize the model again.") from None
+            if unknown := fields.keys() - {field.name for field in dataclasses.fields(cls)}:
+                raise msgspec.ValidationError(f"Unknown field {min(unknown)!r}")
+            return msgspec.convert(fields, cls, strict=False)
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
+            raise EdgeqError(f"It is damaged ({error}). Quantize the model again.") from None

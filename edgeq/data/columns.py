@@ -25,6 +25,8 @@ class Roles:
     """No window spans a change in any of them. The first gives each sample's group."""
     split: int | None
     has_time: bool
+    are_stated: bool
+    """Whether the user or the model names the columns of the values."""
 
     @property
     def textual(self) -> list[int]:
@@ -56,7 +58,7 @@ def roles_in(
     if spec is not None:
         values = _fitting(sheet, spec, options, values, [] if stated else numeric, counters)
     groups = [i for i in (group, *groups) if i is not None and i not in values]
-    roles = Roles(tuple(values), label, tuple(groups), split, bool(times))
+    roles = Roles(tuple(values), label, tuple(groups), split, bool(times), bool(stated))
     if spec is not None or label is not None:
         return roles
     return _with_words_as_labels(sheet, roles, [i for i in free if i not in numeric + counters])

@@ -216,6 +216,10 @@ class Dataset:
         source = self._origin.read(self.spec, replace(self._options, window_step=step))
         return replace(self, _source=source)
 
+    def subset(self, indices: ArrayLike) -> "Dataset":
+        """Only those samples, in that order. Resize them or change the window step first."""
+        return replace(self, _source=self._source.subset(np.asarray(indices, np.intp)))
+
     def cached(self) -> "Dataset":
         """The same data, with each picture decoded only once and then kept in a temporary file."""
         if not self._source.is_slow:

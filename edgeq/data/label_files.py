@@ -14,10 +14,10 @@ from edgeq.data.array_files import array_names, is_array_file, open_array
 from edgeq.data.batches import as_array
 from edgeq.data.cells import is_number, rough_value
 from edgeq.data.labels import Labels, are_labels
+from edgeq.data.lines import lines_of
 from edgeq.data.options import as_path
 from edgeq.data.pixels import is_picture
 from edgeq.data.source import Source
-from edgeq.data.text import lines_of
 from edgeq.errors import EdgeqError
 
 _HEADINGS = {

@@ -30,6 +30,9 @@ class Labels:
     doubt: str | None = None
     """Why they may not be the classes. It is the refusal unless the classes' names are known."""
 
+    def subset(self, chosen: NDArray[np.intp]) -> "Labels":
+        return replace(self, values=self.values[chosen])
+
     def checked(self, samples: int, title: str, noun: str = "labels") -> "Labels":
         """The same as a vector of numbers or of text. One-hot rows become numbers."""
         values = self.values
@@ -67,8 +70,27 @@ def _loosely(name: str) -> str:
     """A name without its case, and without the marks between its words: a folder cannot be called
     "T-shirt/top". Other marks tell classes apart, as in "A+" and "A-", or "1.5" and "15"."""
     name = unicodedata.normalize("NFKC", name).casefold().strip()
+    name = re.sub(r"(?<=[^\W\d])\.$", "", name)
     name = re.sub(rf"(?<=\d){_SEPARATORS}(?=\d)", "\0", name)
     return re.sub(rf"(?<=[^\W_]){_SEPARATORS}(?=[^\W_])", "", name)
+
+
+def in_one_spelling(cells: NDArray[Any], title: str) -> NDArray[Any]:
+    """Typed labels, with 1.0 spelt as 1 and a word's rare spellings as its usual one, so that a
+    slip neither makes a class nor cuts a run."""
+    kinds, which, counts = np.unique(cells, return_inverse=True, return_counts=True)
+    names, usual = kinds.tolist(), dict[int | str, int]()
+    chosen = np.arange(len(names))
+    for i in np.argsort(-counts, kind="stable").tolist():
+        name, number = names[i], _whole(names[i])
+        first = usual.setdefault(_loosely(name) if number is None else number, i)
+        is_same = len({unicodedata.normalize("NFC", x) for x in (name, names[first])}) == 1
+        if is_same or number is not None:
+            chosen[i] = first
+        elif len(name) > 2 and 3 * counts[i] <= counts[first]:
+            warn(f"{title} has {name!r} in {counts[i]:,} row(s). It is read as {names[first]!r}.")
+            chosen[i] = first
+    return np.asarray(kinds[chosen][which])
 
 
 def _place(name: str, known: Sequence[str]) -> int | None:

@@ -22,7 +22,7 @@ def open_dataset(given: DataLike, spec: InputSpec, what: str = "data set") -> Da
     """The data as a model with that input takes it. `what` is its role in messages."""
     data = as_data(given)
     options = stated(data, spec.stored or Preprocessing(is_channels_last=spec.is_channels_last))
-    reader, path = open_reader(data, what, spec.shape)
+    reader, path = open_reader(data, what, spec)
     if not spec.shows_layout:
         options = replace(options, is_channels_last=_takes_channels_last(spec, options, reader))
     dataset = _fitted(data, reader, path, spec, options, what)
@@ -63,7 +63,7 @@ def shape_of(given: DataLike, spec: InputSpec) -> tuple[int, ...] | None:
             return None
     elif path.is_dir() or not holds_arrays(path, "data"):
         return None
-    reader, _ = open_reader(data, "data", spec.shape)
+    reader, _ = open_reader(data, "data", spec)
     if not isinstance(reader, ArrayReader) or len(reader.rows.shape) != len(spec.shape) + 1:
         return None
     shape = reader.rows.shape[1:]

@@ -1,5 +1,6 @@
 """Tells the form of some data, and opens the reader for it."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,14 @@ from edgeq.data.batches import as_array, collected, is_batches
 from edgeq.data.columns import split_column
 from edgeq.data.folders import Listing, opened_folder, parts_of
 from edgeq.data.labels import Labels
-from edgeq.data.options import Data, DataLike, as_data, as_path
+from edgeq.data.options import Data, DataLike, as_data, as_path, stated
 from edgeq.data.pictures import PictureReader
 from edgeq.data.pixels import is_picture
 from edgeq.data.sheet import Sheet
-from edgeq.data.source import Reader, Rows
+from edgeq.data.source import InputSpec, Reader, Rows
 from edgeq.data.splits import chosen_part, part_names
 from edgeq.data.tables import TableReader
+from edgeq.preprocessing import Preprocessing
 
 
 def title_of(data: Data, what: str) -> str:
@@ -30,18 +32,20 @@ def holds_arrays(path: Path, what: str) -> bool:
     return is_array_file(path, what) or path.suffix.lower() in (".npy", ".npz")
 
 
-def open_reader(data: Data, what: str, shape: tuple[int, ...] | None) -> tuple[Reader, Path | None]:
-    """The reader, and the file or folder that it reads. `shape` is the model's, if there is one."""
+def open_reader(data: Data, what: str, spec: InputSpec | None) -> tuple[Reader, Path | None]:
+    """The reader, and the file or folder that it reads. `spec` is the model's, if there is one."""
     path, title, split = as_path(data.source), title_of(data, what), data.split
+    columns = stated(data, (spec and spec.stored) or Preprocessing()).columns
+    read_sheet = partial(Sheet.read, header=data.header, expected=columns)
     if path is None:
         _refuse_split(split, title)
-        return _python_reader(data.source, title, shape), None
+        return _python_reader(data.source, title, spec.shape if spec else None), None
     if path.is_dir():
         found, split = opened_folder(path, split, title), None
         if isinstance(found, Listing):
             if found.has_pictures:
                 return PictureReader(found, title), path
-            return TableReader(found, title, data.header, None), path
+            return TableReader(found, title, None, read_sheet), path
         path, title = found, f"The {what} {found}"
     if holds_arrays(path, what):
         if (names := array_names(path, what)) is not None:
@@ -51,7 +55,7 @@ def open_reader(data: Data, what: str, shape: tuple[int, ...] | None) -> tuple[R
     if is_picture(path.name):
         _refuse_split(split, title)
         return PictureReader(Listing(path.parent, (path.name,), None), title), path
-    return TableReader(path, title, data.header, split), path
+    return TableReader(path, title, split, read_sheet), path
 
 
 def _refuse_split(split: str | None, title: str) -> None:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from edgeq.data.cells import decimal_mark, is_missing, is_number, number_in, plain_numbers
 from edgeq.data.headings import is_heading
-from edgeq.data.text import lines_of
+from edgeq.data.lines import lines_of
 from edgeq.errors import EdgeqError, warn
 
 _DELIMITERS = "\t;|, "
@@ -46,14 +46,18 @@ class Sheet:
     delimiter: str
     header: bool | None
     """Whether a first row of numbers is the headings, if the user has said."""
+    expected: tuple[str, ...]
+    """The columns that the model or the user names."""
 
     @classmethod
-    def read(cls, path: Path, title: str, header: bool | None = None) -> "Sheet":
+    def read(
+        cls, path: Path, title: str, header: bool | None, expected: tuple[str, ...] = ()
+    ) -> "Sheet":
         lines = lines_of(path, title)
         if stated := re.fullmatch(r'"?sep=(.)"?\1*', lines[0]):
-            sheet = cls(title, ["", *lines[1:]], stated[1], header)
+            sheet = cls(title, ["", *lines[1:]], stated[1], header, expected)
         else:
-            sheets = (cls(title, lines, mark, header) for mark in _DELIMITERS)
+            sheets = (cls(title, lines, mark, header, expected) for mark in _DELIMITERS)
             sheet = max(sheets, key=cls._plausibility)
         if not sheet._numeric or not sheet._body:
             raise EdgeqError(f"{title} has no rows of numbers. Give at least one sample.")
@@ -145,9 +149,16 @@ class Sheet:
     def _is_damaged_data(self, cells: list[str]) -> bool:
         """Whether a row above the usual ones is one of them, with values that are wrong."""
         values = [cells[i] for i in self._numeric if i < len(cells) and cells[i]]
-        if values:
-            return any(map(is_number, values)) or all(map(is_missing, values))
+        if any(map(is_number, values)):
+            return True
+        if set(values) - {"-"}:  # a row of units has dashes
+            return all(map(is_missing, values))
         return any(x and x in row[i : i + 1] for _, row in self._usual for i, x in enumerate(cells))
+
+    def _has_gaps(self, cells: list[str]) -> bool:
+        """Whether a row is of full width, with a number or nothing wherever numbers are due."""
+        last = self._numeric[-1]
+        return len(cells) > last and _has_numbers(cells, [i for i in self._numeric if cells[i]])
 
     @cached_property
     def _body(self) -> list[Row]:
@@ -159,7 +170,9 @@ class Sheet:
             top -= 1
         if top and _filled(rows[top - 1][1]) >= usual:  # those are the headings
             return rows[top:]
-        while first > top and 3 * _filled(rows[first - 1][1]) > 2 * usual:
+        for _, cells in reversed(rows[top:first]):
+            if 3 * _filled(cells) <= 2 * usual and not self._has_gaps(cells):
+                break
             first -= 1
         above = [cells for number, cells in self._preview if number < rows[first][0]]
         if any(_filled(cells) == usual and not any(map(is_number, cells)) for cells in above):
@@ -170,6 +183,9 @@ class Sheet:
         if self.header is not None:
             return self.header
         first = rows[0][1]
+        places = {str(i + 1) for i in range(len(first))}
+        if set(self.expected) <= set(first) and not set(self.expected) <= places:
+            return True
         rest = [cells for _, cells in rows[1:] if cells != first]
         if (verdict := is_heading(first, rest, self._numeric)) is None:
             raise EdgeqError(
@@ -197,6 +213,7 @@ class Sheet:
             return _filled(row[1]), not _COMMENT.match(row[1][0]), is_near
 
         fitting = [row for row in self._above if not any(row[1][self.width + 1 :])]
+        fitting = [row for row in fitting if not self._is_cut(row[1])]
         _, fullest = max(fitting, key=merit, default=(0, []))
         if 2 * _filled(fullest) <= len(self._in_use):
             return None
@@ -206,6 +223,12 @@ class Sheet:
         if _filled(names) == self.width - 1 == len(names) and self._has_row_names():
             names = ["", *names]
         return [" ".join(name.split()) for name in (names + [""] * self.width)[: self.width]]
+
+    def _is_cut(self, cells: list[str]) -> bool:
+        """Whether a row above the data is the end of one, as a capture of a serial port starts."""
+        known = {cell for _, row in self._body for cell in row}
+        is_data = any(map(is_number, cells)) and all(is_number(x) or x in known for x in cells if x)
+        return is_data and len(cells) < self.width
 
     def _has_row_names(self) -> bool:
         """R writes a first column of row numbers, and no heading for it."""
@@ -239,7 +262,7 @@ class Sheet:
                     if self._looks_like_data(cells) and (number > first or len(above) > 1):
                         left_out.append(number)
                 elif number < first:
-                    if len(cells) < width and all(map(is_number, cells)):
+                    if self._is_cut(cells):
                         left_out.append(number)
                 elif cells not in above:
                     if len(cells) < needed or any(cells[width:]):

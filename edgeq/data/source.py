@@ -1,7 +1,7 @@
 """What every reader gives: samples that are fetched a few at a time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any, Protocol
 
@@ -95,12 +95,24 @@ class Source:
     names: tuple[str, ...] | None = None
     """The name of each sample's file."""
     columns: tuple[str, ...] = ()
-    """The headings of the CSV columns that the model takes."""
+    """The headings, or else the stated numbers, of the CSV columns that the model takes."""
     windows: Windows | None = None
     notes: tuple[str, ...] = ()
     """What the reader understood, as clauses of the description."""
     is_slow: bool = False
     """Whether `take` decodes or resizes, so that keeping its results pays."""
+
+    def subset(self, chosen: Indices) -> "Source":
+        windows = self.windows
+        return replace(
+            self,
+            count=len(chosen),
+            take=lambda indices: self.take(chosen[indices]),
+            labels=self.labels and self.labels.subset(chosen),
+            groups=self.groups and self.groups.subset(chosen),
+            names=self.names and tuple(self.names[i] for i in chosen.tolist()),
+            windows=windows and Windows(windows.run[chosen], windows.start[chosen], windows.length),
+        )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Samples from CSV files: one in each row, or windows cut from a sensor log."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from edgeq.data.columns import Roles, roles_in
 from edgeq.data.folders import Listing
-from edgeq.data.labels import Labels
+from edgeq.data.labels import Labels, in_one_spelling
 from edgeq.data.logs import Runs, log_source
 from edgeq.data.sheet import Sheet
 from edgeq.data.source import Discovery, Indices, InputSpec, Kind, Source
@@ -38,15 +39,19 @@ class TableReader:
     """Reads one CSV file, or a folder of them with the same columns."""
 
     def __init__(
-        self, given: Path | Listing, title: str, header: bool | None, split: str | None
+        self,
+        given: Path | Listing,
+        title: str,
+        split: str | None,
+        read: Callable[[Path, str], Sheet],
     ) -> None:
         self._title, self._split = title, split
         self._listing = given if isinstance(given, Listing) else None
         if isinstance(given, Listing):
             paths = [given.folder / name for name in given.names]
-            self._sheets = [Sheet.read(path, f"The file {path}", header) for path in paths]
+            self._sheets = [read(path, f"The file {path}") for path in paths]
         else:
-            self._sheets = [Sheet.read(given, title, header)]
+            self._sheets = [read(given, title)]
         self._tables: dict[tuple[Roles, ...], _Table] = {}
         self._discovered: tuple[Roles, ...] | None = None
 
@@ -62,7 +67,7 @@ class TableReader:
         options = replace(
             options,
             is_channels_last=window > 1,
-            columns=_headings(sheet, first.values) or tuple(str(i + 1) for i in first.values),
+            columns=_headings(sheet, first.values) or _numbers(first.values),
             label_column=None if first.label is None else sheet.name_of(first.label),
         )
         return Discovery((window, width) if window > 1 else (width,), options, tuple(notes))
@@ -84,16 +89,14 @@ class TableReader:
             source = log_source(values, table.runs, spec, options.window_step, self._title)
             source = replace(source, raw_type=_raw_type(values, False))
             rows = source.windows.start if source.windows else np.arange(0)
-        labels, groups = (
-            x and replace(x, values=x.values[rows]) for x in (table.labels, table.groups)
-        )
-        listing = self._listing
+        labels, groups = (x and x.subset(rows) for x in (table.labels, table.groups))
+        listing, stated = self._listing, _numbers(first.values) if first.are_stated else ()
         return replace(
             source,
             labels=labels,
             groups=groups,
             names=listing and tuple(listing.names[i] for i in table.files[rows].tolist()),
-            columns=_headings(sheet, first.values),
+            columns=_headings(sheet, first.values) or stated,
             notes=(*source.notes, *self._notes(first)),
         )
 
@@ -151,6 +154,8 @@ class TableReader:
             column: np.concatenate([x[1][r.textual[k]] for x, r in zip(parts, roles, strict=True)])
             for k, column in enumerate(first.textual)
         }
+        if first.label is not None:
+            texts[first.label] = in_one_spelling(texts[first.label], self._title)
         places = np.arange(len(values))
         if self._split is not None:
             cells = np.array([]) if first.split is None else texts[first.split]
@@ -164,11 +169,11 @@ class TableReader:
 
         labels = None if first.label is None else from_column(first.label)
         if labels is None and listing and listing.labels:
-            labels = replace(listing.labels, values=listing.labels.values[files])
+            labels = listing.labels.subset(files)
         groups = from_column(first.groups[0]) if first.groups else None
         if groups is None and len(parts) > 1:
             groups = Labels(files, "the files")
-        # Rows that another split's lie between are no neighbours.
+        # A run also ends where rows of another part were taken out.
         keys = [files, places - np.arange(len(places)), *texts.values()]
         runs = Runs.of(keys, labels, is_by_file=len(parts) > 1 and first.label is None)
         return _Table(values, labels, groups, files, runs)
@@ -181,6 +186,10 @@ def _headings(sheet: Sheet, columns: tuple[int, ...]) -> tuple[str, ...]:
         return ()
     others = {names[i] for i in set(range(len(names))) - set(columns)}
     return tuple(names[i] for i in columns) if others.isdisjoint(names[i] for i in columns) else ()
+
+
+def _numbers(columns: tuple[int, ...]) -> tuple[str, ...]:
+    return tuple(str(column + 1) for column in columns)
 
 
 def _spans(columns: list[int]) -> str:

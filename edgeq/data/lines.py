@@ -1,7 +1,6 @@
 """The lines of a text file, as editors, spreadsheets and loggers save it."""
 
 import gzip
-import math
 import re
 import zlib
 from pathlib import Path
@@ -9,24 +8,7 @@ from pathlib import Path
 from edgeq.data.array_files import GZIP
 from edgeq.errors import EdgeqError, warn
 from edgeq.files import read_file
-
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
-
-
-def decoded(data: bytes) -> str:
-    """The text in the first of `_ENCODINGS` that fits all of the bytes. The library's guess from
-    the look of a text goes wrong on numbers with a few accents, so it is shown next to nothing."""
-    import charset_normalizer
-
-    matches = charset_normalizer.from_bytes(
-        data,
-        steps=1,
-        chunk_size=1,
-        threshold=math.inf,
-        cp_isolation=_ENCODINGS,
-        preemptive_behaviour=False,
-    )
-    return str(matches.best())
+from edgeq.text import decoded
 
 
 def lines_of(path: Path, title: str) -> list[str]:
