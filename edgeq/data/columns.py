@@ -224,6 +224,8 @@ def _fitting(
 def log_widths(spec: InputSpec) -> list[int]:
     """The numbers of sensor channels that the model could be for, the likelier first."""
     sides = [size for size in spec.shape if size > 1]
+    if len(sides) == 2 and not spec.shows_layout:
+        return sorted(sides)
     if len(sides) == 2:
         return [min(sides)] if spec.last_shape[-1] == 1 else [spec.last_shape[-1], min(sides)]
     return [1] if len(sides) == 1 < len(spec.shape) else []

@@ -84,7 +84,7 @@ def _takes_channels_last(spec: InputSpec, options: Preprocessing, reader: Reader
     if spec.stored and (spec.stored.layout or len(spec.stored.mean + spec.stored.std) > 2):
         return options.is_channels_last
     has_own_shape = isinstance(reader, ArrayReader) and reader.rows.shape[1:] == spec.shape
-    if options.layout and has_own_shape:
+    if options.layout and (has_own_shape or spec.shape == (first, first)):
         return options.layout == CHANNELS_LAST
     if len(spec.shape) == 2:
         return options.is_channels_last if first == last else last < first
