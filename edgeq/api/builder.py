@@ -27,4 +27,6 @@ def build(
     """
     target, loaded = load_target(board), compiled(model, options)
     sources = sources_of(loaded, board)
-    return write_build(Path(output), target.build(loaded, bitstream), sources)
+    return write_build(
+        Path(output), target.build(loaded, bitstream), loaded.graph.metadata, sources
+    )

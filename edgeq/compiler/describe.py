@@ -59,7 +59,8 @@ class ModelInfo:
 
 def model_info(model: CompiledModel, steps: Iterable[LayerInfo], **fields: Any) -> ModelInfo:
     """`fields` are those that depend on the target."""
-    layers = tuple(replace(step, number=model.layer_numbers.get(step.name)) for step in steps)
+    numbers = model.lowered.layer_numbers
+    layers = tuple(replace(x, number=numbers.get(x.name)) if x.macs else x for x in steps)
     return ModelInfo(
         model=model.name,
         input_shape=model.input_shape,

@@ -13,12 +13,13 @@ from edgeq.compiler.planning import Planning, PlanOptions, open_host
 from edgeq.compiler.profiles import Profile
 from edgeq.data import Data, DataLike, Dataset, InputSpec, open_dataset, shape_of
 from edgeq.data.dataset import plain_floats
+from edgeq.errors import inform
 from edgeq.files import PathLike, source_digests
 from edgeq.frontend import at_shape, parse_graph, read_graph
 from edgeq.frontend.graph import Graph
 from edgeq.host.processor import thread_limit
 from edgeq.lower import Lowered
-from edgeq.network import Convolution, Network
+from edgeq.network import Network
 from edgeq.tasks import task_of
 
 
@@ -49,7 +50,9 @@ class CompiledModel:
         """The model at its default shape. `profile.at` gives it at the others."""
         coding = self.lowered.input
         self.graph = graph.at(coding.shape)
-        self.spec = InputSpec(coding.shape, coding.is_channels_last, graph.preprocessing)
+        self.spec = InputSpec(
+            coding.shape, coding.is_channels_last, graph.preprocessing, coding.shows_layout
+        )
         self.task = task_of(graph, self.lowered.outputs, title)
         self._host_runners: dict[Network, BatchRunner] = {}
 
@@ -89,12 +92,6 @@ class CompiledModel:
         return self.lowered.network
 
     @property
-    def layer_numbers(self) -> dict[str, int]:
-        """The number of each layer with weights, by its name."""
-        names = dict.fromkeys(x.name for x in self.network.layers if isinstance(x, Convolution))
-        return {name: number for number, name in enumerate(names, 1)}
-
-    @property
     def classes(self) -> tuple[str, ...] | None:
         return self.task.classes
 
@@ -109,12 +106,17 @@ class CompiledModel:
         return {output.name: output.shape for output in self.lowered.outputs}
 
     def open_data(self, data: DataLike, what: str = "data set") -> Dataset:
-        """Arrays may have any of the model's shapes. Other data is fitted to the default one."""
+        """Arrays may have any of the model's shapes. Other data is fitted to the default one.
+
+        It logs how the data was understood, and warns if much of it is clipped.
+        """
         spec = self.spec
         if not self.profile.is_plain and (shape := shape_of(data, spec)):
             self.profile.at(shape)
             spec = replace(spec, shape=shape)
-        return self._checked(open_dataset(data, spec, what))
+        samples = open_dataset(data, spec, what)
+        inform(samples.description)
+        return self._checked(samples)
 
     def open_inputs(self, inputs: Data | ArrayLike | PathLike) -> Dataset:
         """Samples that need no labels, so that a pair of arrays is two samples."""

@@ -28,4 +28,5 @@ def report_score(
     part = task.report_part(labels, predictions, samples.names, show)
     plan, image = plan_for(model.network, None)
     info = describe(model, plan, image, None)
-    return add_scores(folder, info, plan, {"task": task.name, "target": target, **part})
+    scores = {"task": task.name, "target": target, **part}
+    return add_scores(folder, info, plan, model.graph.metadata, scores)

@@ -116,7 +116,7 @@ def tune_model(
                 known[device, key] = _entry(variants, cycles, timing)
             entry = known[device, key]
             name, default = step.operation.layer.name, cycles[0] if cycles else None
-            number = model.layer_numbers.get(name)
+            number = model.lowered.layer_numbers.get(name)
             layers.append(
                 TunedLayer(name, len(cycles), default, entry.fastest, entry.least_scratch, number)
             )

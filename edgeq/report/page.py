@@ -51,7 +51,11 @@ def _size(count: float) -> str:
 
 
 def render_page(
-    info: Fields, memory: Fields | None, bench: Fields | None, scores: Fields | None
+    info: Fields,
+    memory: Fields | None,
+    bench: Fields | None,
+    scores: Fields | None,
+    training: Fields | None,
 ) -> bytes:
     """`info` and `bench` hold the fields of a ModelInfo and of a BenchResult."""
     environment = jinja2.Environment(
@@ -69,6 +73,7 @@ def render_page(
         memory=memory,
         bench=bench,
         scores=scores,
+        training=training,
         links=_lanes(memory["links"] if memory else chain),
         version=__version__,
     )

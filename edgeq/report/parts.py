@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from edgeq.cache import folder_lock
 from edgeq.errors import EdgeqError, warn
 from edgeq.files import check_replaceable, digest_of, read_file, read_if_there, write_files
 from edgeq.plan.planner import Plan
+from edgeq.report.learning_curve import learning_curve
 from edgeq.report.page import Fields, memory_map, render_page
 
 PAGE, PARTS = "report.html", ".report-parts.json"
@@ -42,7 +44,7 @@ def _saved(folder: Path) -> dict[str, Any]:
 def _files(parts: Fields) -> dict[str, bytes]:
     text = json.dumps({**parts, "version": _VERSION})
     plain = json.loads(text)
-    page = render_page(*map(plain.get, ("info", "memory", "bench", "scores")))
+    page = render_page(*map(plain.get, ("info", "memory", "bench", "scores", "training")))
     return {PAGE: page + f"<!-- edgeq {digest_of(page)} -->\n".encode(), PARTS: text.encode()}
 
 
@@ -57,12 +59,14 @@ def _write(folder: Path, parts: Fields) -> Path | None:
     return folder / PAGE
 
 
-def page_for_build(folder: Path, info: Any, plan: Plan | None) -> dict[str, bytes]:
+def page_for_build(
+    folder: Path, info: Any, plan: Plan | None, metadata: Mapping[str, str]
+) -> dict[str, bytes]:
     """The page's files, by name. Scores stay if they are those of the same model."""
     saved, model = _saved(folder), info.model_hash
     scores = saved.get("scores") if saved.get("model") == model else None
     parts = {"info": asdict(info), "memory": plan and memory_map(plan), "scores": scores}
-    return _files({**parts, "model": model})
+    return _files({**parts, "model": model, "training": learning_curve(metadata)})
 
 
 def add_bench(folder: Path, bench: Any) -> None:
@@ -71,7 +75,9 @@ def add_bench(folder: Path, bench: Any) -> None:
             _write(folder, {**saved, "bench": asdict(bench)})
 
 
-def add_scores(folder: Path, info: Any, plan: Plan, scores: Fields) -> Path | None:
+def add_scores(
+    folder: Path, info: Any, plan: Plan, metadata: Mapping[str, str], scores: Fields
+) -> Path | None:
     """`info` and `plan` serve where the folder holds no build."""
     model = info.model_hash
     with folder_lock(folder):
@@ -79,6 +85,6 @@ def add_scores(folder: Path, info: Any, plan: Plan, scores: Fields) -> Path | No
         if not saved or saved["info"]["board"] is None:
             saved = {"info": asdict(info), "memory": memory_map(plan), "model": model}
         if saved.get("model") == model:
-            return _write(folder, {**saved, "scores": scores})
+            return _write(folder, {**saved, "scores": scores, "training": learning_curve(metadata)})
     warn(f"{folder} holds the build of another model, so its {PAGE} stays. -o names a folder.")
     return None

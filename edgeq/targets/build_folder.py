@@ -51,8 +51,10 @@ class BuildResult(ModelInfo):
     fmax_hz: int | None = None
 
 
-def write_build(folder: Path, build: Build, sources: Mapping[Path, str]) -> BuildResult:
-    """`sources` are the user's files that it was made from, each with its digest."""
+def write_build(
+    folder: Path, build: Build, metadata: Mapping[str, str], sources: Mapping[Path, str]
+) -> BuildResult:
+    """`metadata` is the model's, and `sources` are the digests of the user's files behind it."""
     probes = {"inputs": build.inputs, "outputs": build.outputs}
     files = {
         **build.files,
@@ -61,7 +63,7 @@ def write_build(folder: Path, build: Build, sources: Mapping[Path, str]) -> Buil
     }
     files[REPORT] = _report_file(build, files)
     with folder_lock(folder):
-        files |= page_for_build(folder, build.info, build.plan)
+        files |= page_for_build(folder, build.info, build.plan, metadata)
         files[SOURCES] = sources_file(folder, sources)
         ours = _own_files(folder)
         # A file of another board's build would flash the wrong model.

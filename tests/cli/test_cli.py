@@ -155,3 +155,13 @@ def test_info_labels_its_time_as_an_estimate():
         r"about [\d,]+, or \d+ ms at 84 MHz \(an estimate\)", invoke("info", "--board", "stm32")[0]
     )
     assert "on a Cortex-M4" in invoke("info")[0]
+
+
+@pytest.mark.parametrize("command", ["run --input", "eval --data", "verify --input"])
+def test_a_command_says_on_stderr_how_it_read_the_data(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    np.savez("d.npz", inputs=np.zeros((3, 28, 28), np.uint8), labels=[0, 1, 2])
+    printed, said = invoke(*command.split(), "d.npz", "--json")
+    assert json.loads(printed)["target"] == "host"
+    assert said.count("d.npz") == 1
+    assert "3 samples" in said

@@ -111,3 +111,26 @@ def test_eval_keeps_a_page_that_is_the_users(tmp_path, change):
     with pytest.warns(edgeq.EdgeqWarning, match="edgeq did not write it"):
         assert edgeq.evaluate(output=tmp_path).report is None
     assert page.read_bytes() == mine
+
+
+CURVE = [{"epochs": 1, "loss": 0.9, "value": 0.5}, {"epochs": 2.5, "loss": 0.25, "value": 0.875}]
+
+
+@pytest.mark.parametrize(
+    ("entry", "is_drawn"),
+    [
+        ({"curve": CURVE}, True),
+        ({"curve": CURVE[1:]}, True),
+        ({"curve": CURVE, "version": 2}, False),
+        ({"curve": []}, False),
+        ({"curve": [CURVE[1] | {"loss": float("nan")}]}, False),
+    ],
+)
+def test_a_learning_curve_is_drawn_unless_it_is_damaged_or_newer(tmp_path, entry, is_drawn):
+    _, data = classifier(path := tmp_path / "m.onnx", 9)
+    text = json.dumps({"version": 1, "metric": "accuracy"} | entry)
+    onnx.helper.set_model_props(model := onnx.load(path), {"edgeq.training": text})
+    onnx.save(model, path)
+    edgeq.evaluate(path, data, output=tmp_path)
+    for words in "Accuracy on held-out samples 87.5%", "0.25 after 2.5 epochs":
+        assert (words in Page(tmp_path).text) == is_drawn
