@@ -1,15 +1,16 @@
 """The engine with its streams, set up for one model, for the user's own design."""
 
 import re
+from dataclasses import replace
 
 import jinja2
 import numpy as np
 
 from edgeq.errors import EdgeqError
 from edgeq.fpga.image import as_hex, write_engine_image
+from edgeq.fpga.input_layers import behind_input_layers, input_table, input_thresholds
 from edgeq.fpga.planner import EnginePlan, fitted_engine_plan
 from edgeq.fpga.sources import Files, engine_parameters, shipped
-from edgeq.fpga.stages import input_table
 from edgeq.fpga.storage import Packing
 from edgeq.hardware.fpga_board import FpgaBoard
 from edgeq.hardware.fpga_chips import ICE40
@@ -36,7 +37,15 @@ def verilog_files(network: Network, board: FpgaBoard, name: str) -> Files:
     """The export's files by name. The module is `name`_top, as `name` may be a Verilog keyword."""
     if not re.fullmatch(r"[A-Za-z_]\w*", name, flags=re.ASCII):
         raise EdgeqError(f"{name!r} cannot name a module. Use letters, digits and underscores.")
-    plan = fitted_engine_plan(network, board)
+    plan, scaling, raw_type = fitted_engine_plan(network, board), {}, None
+    if not network.input.is_codes:
+        rows = (",".join(map(str, row)) + "\n" for row in input_thresholds(network).T)
+        scaling, raw_type = (
+            {f"{name}_scaling.csv": "".join(rows).encode()},
+            network.input_dtype.name,
+        )
+        network = behind_input_layers(network)
+        plan = replace(plan, network=network)
     image, target = write_engine_image(plan), plan.steps[-1].target
     codes = np.random.default_rng(0).integers(
         0, network.input.high + 1, (_SAMPLES, network.input.size)
@@ -56,6 +65,7 @@ def verilog_files(network: Network, board: FpgaBoard, name: str) -> Files:
         "input_bytes": network.input.size,
         "input_shape": network.input.shape,
         "input_kind": "signed" if network.input_low < 0 else "unsigned",
+        "raw_type": raw_type,
         "input_low": network.input_low,
         "input_high": network.input_low + network.input.high,
         "output_words": target.words,
@@ -79,6 +89,7 @@ def verilog_files(network: Network, board: FpgaBoard, name: str) -> Files:
         f"{name}_inputs.hex": as_hex(samples.tobytes()),
         f"{name}_outputs.hex": as_hex(outputs, board.engine.word_bytes),
         **({f"{name}_table.hex": as_hex(table.tables.tobytes())} if table else {}),
+        **scaling,
         **shipped("streams"),
         **shipped("engine"),
     }

@@ -11,8 +11,9 @@ import numpy as np
 from edgeq import reference
 from edgeq.errors import EdgeqError
 from edgeq.fpga.format import UnfitError, pack_pass
+from edgeq.fpga.input_layers import input_codes
 from edgeq.fpga.passes import Block, StageCutter
-from edgeq.fpga.stages import Stage, cannot_run, find_stages, input_table
+from edgeq.fpga.stages import Stage, cannot_run, find_stages
 from edgeq.fpga.storage import Storage, pack, storages_of
 from edgeq.hardware.fpga_board import FpgaBoard
 from edgeq.hardware.fpga_chips import Engine
@@ -59,11 +60,8 @@ class EnginePlan:
 
     def input_bytes(self, sample: Values) -> bytes:
         """A sample as the engine takes it."""
-        given = sample.reshape(self.network.input.shape).astype(np.int32)
-        codes: Values = given - self.network.input_low
-        if lookup := input_table(self.network):
-            codes = lookup.tables[np.arange(codes.shape[2]), codes]
-        return pack(self.steps[0].source, codes)
+        pixels = sample.reshape(-1, self.network.input.channels)
+        return pack(self.steps[0].source, input_codes(self.network, pixels))
 
     def expected_bytes(self, sample: Values) -> bytes:
         """The reference's output for a sample, as the engine gives it."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from edgeq.fpga.digits import with_digits_joined
 from edgeq.fpga.format import UnfitError
+from edgeq.fpga.input_layers import behind_input_layers
 from edgeq.network import (
     Affine,
     Conv,
@@ -19,7 +20,6 @@ from edgeq.network import (
     FloatConv,
     FloatMap,
     Layer,
-    Lookup,
     Network,
     Pool,
     SumPool,
@@ -165,17 +165,11 @@ def _take_stage(layers: list[Layer]) -> Stage:
     )
 
 
-def input_table(network: Network) -> Lookup | None:
-    """The table from raw input to codes. It is applied in front of the engine."""
-    first = network.layers[0] if network.layers else None
-    return first if isinstance(first, Lookup) else None
-
-
 def find_stages(network: Network) -> tuple[list[Stage], list[str]]:
     """The stages, or else a problem for each layer that the engine cannot run."""
-    table = input_table(network)
-    layers = with_digits_joined(list(network.layers[1:] if table else network.layers))
-    problems, before = [], table.output if table else network.input
+    network = behind_input_layers(network)
+    layers = with_digits_joined(list(network.layers))
+    problems, before = [], network.input
     for layer in layers:
         if problem := _layer_problem(layer, before):
             problems.append(cannot_run(layer.name, problem))

@@ -16,6 +16,7 @@ from edgeq.hardware.consoles import consoles_problem
 from edgeq.hardware.cores import Core
 from edgeq.hardware.families import CHIPS
 from edgeq.hardware.fpga_board import FPGA_DIR, FpgaBoard, fpga_board_names
+from edgeq.text import decoded
 
 _Names = Annotated[list[str], Meta(min_length=1, description="a list of strings, with one or more")]
 _PINS_FORM = (
@@ -163,11 +164,9 @@ def load_any_board(name: PathLike) -> AnyBoard:
     folder = FPGA_DIR if name in fpga_board_names() else BOARDS_DIR
     path = Path(name) if is_board_file(name) else folder / f"{name}.toml"
     try:
-        fields = tomllib.loads(read_file(path, "board file").decode("utf-8-sig"))
+        fields = tomllib.loads(decoded(read_file(path, "board file")))
     except ValueError as error:
-        raise EdgeqError(
-            f"The board file {path} is not TOML in UTF-8: {error}. Correct it."
-        ) from None
+        raise EdgeqError(f"The board file {path} is not TOML: {error}. Correct it.") from None
     return board_from_fields(path.stem, fields, str(path))
 
 

@@ -1,8 +1,8 @@
 """The sizes in a plan for the FPGA engine. They are read from the plan, never estimated."""
 
 from edgeq.errors import some
+from edgeq.fpga.input_layers import input_layers, input_table
 from edgeq.fpga.planner import EnginePlan, EngineStep
-from edgeq.fpga.stages import input_table
 from edgeq.plan.layout import ceil_div
 from edgeq.report.summary import LayerInfo
 
@@ -39,6 +39,12 @@ def notes(plan: EnginePlan) -> tuple[str, ...]:
         found.append(
             f"The table of {table.name!r}, from raw input to codes, is applied in front of the "
             "engine: by edgeq before it sends a sample, or by the exported Verilog."
+        )
+    elif input_layers(plan.network):
+        found.append(
+            f"The engine takes codes, and its cycles leave out scaling the raw "
+            f"{plan.network.input_dtype.name} input. edgeq does that before it sends a sample, and "
+            "the Verilog export gives the thresholds."
         )
     inner = [step.stage.conv.name for step in plan.steps[1:-1] if step.stage.is_wide]
     if inner:
