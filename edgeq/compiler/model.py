@@ -50,9 +50,8 @@ class CompiledModel:
         """The model at its default shape. `profile.at` gives it at the others."""
         coding = self.lowered.input
         self.graph = graph.at(coding.shape)
-        self.spec = InputSpec(
-            coding.shape, coding.is_channels_last, graph.preprocessing, coding.shows_layout
-        )
+        is_last = coding.is_channels_last if coding.shows_layout else graph.is_channels_last
+        self.spec = InputSpec(coding.shape, is_last, graph.preprocessing, coding.shows_layout)
         self.task = task_of(graph, self.lowered.outputs, title)
         self._host_runners: dict[Network, BatchRunner] = {}
 

@@ -24,7 +24,7 @@ def report_score(
 ) -> Path | None:
     """Returns the page, or None with a warning where it cannot be written."""
     refuse_overwriting([folder / PAGE], model.paths + samples.paths)
-    show = partial(thumbnail_of, samples, model.spec.is_channels_last)
+    show = partial(thumbnail_of, samples)
     part = task.report_part(labels, predictions, samples.names, show)
     plan, image = plan_for(model.network, None)
     info = describe(model, plan, image, None)

@@ -14,11 +14,11 @@ _MOST_POINTS = 200
 _MOST_TRACES = 9
 
 
-def thumbnail_of(samples: Dataset, is_channels_last: bool, index: int) -> dict[str, Any]:
+def thumbnail_of(samples: Dataset, index: int) -> dict[str, Any]:
     """One sample, in its raw values and its own colours where those are known."""
     values, scaling = samples.floats([index]), samples.preprocessing
     (sample,) = scaling.nearest_raw(values) if scaling and scaling.raw_type else values
-    sample = sample if is_channels_last else np.moveaxis(sample, 0, -1)
+    sample = sample if samples.is_channels_last else np.moveaxis(sample, 0, -1)
     if scaling and scaling.color == "bgr" and sample.shape[-1] >= 3:
         sample = sample[..., 2::-1]
     return _thumbnail(sample.astype(np.float64))

@@ -62,4 +62,5 @@ def print_result(result: "edgeq.EvalResult") -> None:
         f"{result.target}."
     )
     if result.report:
-        say(f"{result.report} shows the mistakes.")
+        mistakes = ", which names the mistakes" if result.correct < result.samples else ""
+        say(f"Wrote {result.report}{mistakes}.")
