@@ -168,6 +168,7 @@ _STATUS_MESSAGES = {
     "ARENA": "the model needs more RAM than there is",
     "INPUT_RANGE": "an input is outside the range of the input quantizer",
     "SHAPE": "the model was not built for an input of this shape",
+    "STATE": "the model has state, and was given no memory for it",
 }
 
 

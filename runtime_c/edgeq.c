@@ -29,19 +29,17 @@ EQ_ONE_COPY const eq_tensor *eq_tensor_at(const eq_model *model, uint32_t number
     return room;
 }
 
-void eq_describe(eq_call *call, const eq_model *model, const eq_step *step, uint8_t *arena)
+EQ_ONE_COPY void eq_describe(eq_call *call, const eq_model *model, const eq_step *step,
+                             uint8_t *arena)
 {
     eq_tensor room;
-    for (uint32_t i = 0; i < step->input_count; i++) {
-        eq_view_of(&call->in[i], eq_tensor_at(model, step->inputs[i], &room), arena);
+    for (uint32_t i = 0; i <= step->input_count; i++) {
+        const bool is_input = i < step->input_count;
+        eq_view_of(is_input ? &call->in[i] : &call->out,
+                   eq_tensor_at(model, is_input ? step->inputs[i] : step->output, &room), arena);
     }
-    eq_view_of(&call->out, eq_tensor_at(model, step->output, &room), arena);
     call->step = step;
-    call->params = (const uint8_t *)model->image + step->params_offset;
-    call->weights = (const uint8_t *)model->image + step->weights_offset;
-    call->scratch = arena ? arena + step->scratch_offset : NULL;
-    call->input_bytes = (uint32_t)eq_input_bytes(model);
-    call->output_bytes = (uint32_t)eq_output_bytes(model);
+    eq_describe_blocks(call, model, step, arena);
 }
 
 size_t eq_arena_bytes(const eq_model *model) { return eq_header_of(model)->arena_bytes; }
@@ -67,22 +65,21 @@ void eq_output_shape(const eq_model *model, uint32_t *height, uint32_t *width)
     *width = last->width;
 }
 
-size_t eq_output_bytes(const eq_model *model)
+EQ_COLD size_t eq_output_bytes(const eq_model *model)
 {
-    uint32_t bytes = eq_plan_of(model)->output_bytes, height, width;
-    if (is_shrunk(model)) {
-        const eq_tensor *last = eq_tensors_of(model) + last_output(model);
-        const bool is_wide = last->layout == EQ_LAYOUT_WORDS || last->layout == EQ_LAYOUT_FLOATS;
-        eq_output_shape(model, &height, &width);
-        bytes -= (last->height * last->width - height * width) * last->channels * (is_wide ? 4 : 1);
-    }
-    return bytes;
+    eq_tensor room;
+    const eq_tensor *planned = eq_tensors_of(model) + last_output(model);
+    const eq_tensor *last = eq_tensor_at(model, last_output(model), &room);
+    const uint32_t pixels_short = planned->height * planned->width - last->height * last->width;
+    const uint32_t element_bytes = last->layout <= EQ_LAYOUT_BYTES ? 1 : 4;
+    return eq_plan_of(model)->output_bytes - pixels_short * last->channels * element_bytes;
 }
 
-eq_status eq_run_step(const eq_model *model, uint32_t step, const void *input, void *output,
-                      void *arena, size_t arena_bytes)
+/* Runs all the steps, or only the one numbered `first`. */
+EQ_INLINE eq_status run_steps(const eq_model *model, bool runs_all, uint32_t first,
+                              const void *input, void *output, void *arena, size_t arena_bytes)
 {
-    if (!model || !model->image || !input || !output || !arena || step >= eq_step_count(model)) {
+    if (!model || !model->image || !input || !output || !arena || first >= eq_step_count(model)) {
         return EQ_ERR_ARGUMENT;
     }
     if ((uintptr_t)arena % 4) {
@@ -91,22 +88,33 @@ eq_status eq_run_step(const eq_model *model, uint32_t step, const void *input, v
     if (arena_bytes < eq_arena_bytes(model)) {
         return EQ_ERR_ARENA;
     }
+    const eq_step *step = eq_steps_of(model) + first;
+    const eq_step *end = step + (runs_all ? eq_step_count(model) : 1);
+    eq_status status;
     eq_call call;
-    eq_describe(&call, model, &eq_steps_of(model)[step], arena);
     call.input = input;
     call.output = output;
-    return eq_kernel_of(model, call.step)->run(&call);
+    do {
+        if (eq_is_version_1(model)) {
+            eq_describe(&call, model, step, arena);
+            status = eq_kernel_of(model, step)->run(&call);
+        } else {
+            status = eq_kernel_set_of(model)->version_2->run_step(&call, model, step, arena);
+        }
+    } while (status == EQ_OK && ++step != end);
+    return status;
+}
+
+eq_status eq_run_step(const eq_model *model, uint32_t step, const void *input, void *output,
+                      void *arena, size_t arena_bytes)
+{
+    return run_steps(model, false, step, input, output, arena, arena_bytes);
 }
 
 eq_status eq_run(const eq_model *model, const void *input, void *output, void *arena,
                  size_t arena_bytes)
 {
-    eq_status status;
-    uint32_t step = 0;
-    do {
-        status = eq_run_step(model, step++, input, output, arena, arena_bytes);
-    } while (status == EQ_OK && step < eq_step_count(model));
-    return status;
+    return run_steps(model, true, 0, input, output, arena, arena_bytes);
 }
 
 eq_status eq_run_batch(const eq_model *model, uint32_t count, const void *inputs, void *outputs,

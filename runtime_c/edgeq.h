@@ -1,7 +1,7 @@
 /* The edgeq runtime: executes a model image (.eqb).
  *
  * Freestanding C99 for little-endian cores. There is no heap, no mutable global and no libc: the
- * caller owns every byte, so calls that use different arenas may run at the same time. */
+ * caller owns every byte, so calls that share no arena and no state may run at the same time. */
 #ifndef EDGEQ_H
 #define EDGEQ_H
 
@@ -12,13 +12,13 @@
 extern "C" {
 #endif
 
-/* Rises with every change to the runtime that a release makes. */
-enum { EQ_RUNTIME_VERSION = 1 };
+/* This number rises with every release that changes the runtime. */
+enum { EQ_RUNTIME_VERSION = 2 };
 
 typedef enum {
     EQ_OK = 0,
     EQ_ERR_ARGUMENT = 1,    /* a null pointer, a model that is not open, or no such step */
-    EQ_ERR_ALIGNMENT = 2,   /* the image or the arena is not on a 4-byte boundary */
+    EQ_ERR_ALIGNMENT = 2,   /* the image, the arena or the state is not on a 4-byte boundary */
     EQ_ERR_MAGIC = 3,       /* not a model image */
     EQ_ERR_VERSION = 4,     /* an image format that this runtime does not read */
     EQ_ERR_TRUNCATED = 5,   /* the image is longer than the bytes given */
@@ -27,7 +27,8 @@ typedef enum {
     EQ_ERR_MALFORMED = 8,   /* the image's tables contradict each other */
     EQ_ERR_ARENA = 9,       /* the arena is smaller than eq_arena_bytes() */
     EQ_ERR_INPUT_RANGE = 10, /* an input value is outside the input quantizer's range */
-    EQ_ERR_SHAPE = 11        /* no plan of the image takes this shape, or a batch of this size */
+    EQ_ERR_SHAPE = 11,       /* no plan of the image takes this shape, or a batch of this size */
+    EQ_ERR_STATE = 12        /* the model has state, and eq_reset() was not given room for it */
 } eq_status;
 
 /* A checked image, and the input shape that is selected. It points into the image, which must stay
@@ -36,7 +37,8 @@ typedef struct {
     const void *image;
     const void *kernels;
     uint32_t plan;
-    uint32_t rows_short, columns_short; /* of the plan's largest input */
+    uint32_t rows_short, columns_short; /* how far the shape is below the plan's largest */
+    void *state;
 } eq_model;
 
 /* Checks an image and opens it. `bytes` may exceed the image's length, as a flash slot does. */
@@ -46,7 +48,7 @@ eq_status eq_open(eq_model *model, const void *image, size_t bytes);
  * selected. A 1-D input has a height of 1. After an error the earlier shape stays selected. */
 eq_status eq_set_shape(eq_model *model, uint32_t height, uint32_t width);
 
-/* For an open model: the arena that serves all its shapes, and then sizes at the selected one. */
+/* These take an open model. The arena serves all its shapes; the rest are for the selected one. */
 size_t eq_arena_bytes(const eq_model *model);
 size_t eq_input_bytes(const eq_model *model);
 size_t eq_output_bytes(const eq_model *model);
@@ -54,6 +56,15 @@ uint32_t eq_step_count(const eq_model *model);
 
 /* The sides of the last output, at the selected shape. */
 void eq_output_shape(const eq_model *model, uint32_t *height, uint32_t *width);
+
+/* The size of what an open model remembers from one run to the next. It is 0 for most models. */
+size_t eq_state_bytes(const eq_model *model);
+
+/* Gives a model the memory for its state, and fills it with the initial state. A model with state
+ * needs this before its first run, and again to start another stream. The memory lies apart from
+ * the arena, on a 4-byte boundary, and must stay in place. For several streams at once, reset a
+ * copy of the eq_model for each. For a model without state, this does nothing. */
+eq_status eq_reset(eq_model *model, void *state, size_t state_bytes);
 
 /* Runs one sample.
  *
@@ -75,7 +86,13 @@ eq_status eq_run_batch(const eq_model *model, uint32_t count, const void *inputs
 eq_status eq_run_step(const eq_model *model, uint32_t step, const void *input, void *output,
                       void *arena, size_t arena_bytes);
 
-/* The kernels in this runtime: bit N is set for kernel N of eq_params.h. */
+/* The newest version of the image that this runtime reads. It reads all the earlier ones too. */
+uint32_t eq_image_version(void);
+
+/* Whether this runtime has a kernel, by its number in eq_params.h. */
+int eq_has_kernel(uint32_t number);
+
+/* The answers of eq_has_kernel() for the first 32 numbers: bit N is for kernel N. */
 uint32_t eq_kernels(void);
 
 #ifdef __cplusplus

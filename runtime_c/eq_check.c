@@ -1,63 +1,42 @@
 /* Checks an image once, and each shape when it is selected, so that running needs no checks. */
+#include "eq_check.h"
+
 #include "eq_crc.h"
-#include "eq_plan.h"
-
-static bool inside(uint32_t offset, uint64_t bytes, uint32_t room)
-{
-    return offset % 4 == 0 && offset <= room && bytes <= room - offset;
-}
-
-/* A kernel may keep addresses in its scratch, so no tensor that it touches may lie there. */
-static bool is_apart(const eq_model *model, const eq_step *step, uint32_t number)
-{
-    if (number >= eq_plan_of(model)->tensor_count) {
-        return false;
-    }
-    eq_tensor room;
-    const eq_tensor *tensor = eq_tensor_at(model, number, &room);
-    return !step->scratch_bytes || tensor->offset >= step->scratch_offset + step->scratch_bytes ||
-           tensor->offset + eq_tensor_bytes(tensor) <= step->scratch_offset;
-}
 
 static bool step_is_valid(const eq_model *model, const eq_step *step)
 {
-    const eq_header *header = eq_header_of(model);
-    if (step->kernel >= EQ_KERNEL_COUNT || !(header->kernels >> step->kernel & 1)) {
-        return false;
-    }
-    const eq_kernel *kernel = eq_kernel_of(model, step);
-    if (step->input_count < kernel->min_inputs || step->input_count > kernel->max_inputs ||
-        step->params_bytes < kernel->params_bytes ||
-        !inside(step->params_offset, step->params_bytes, header->bytes) ||
-        !inside(step->weights_offset, step->weights_bytes, header->bytes) ||
-        !inside(step->scratch_offset, step->scratch_bytes, header->arena_bytes) ||
-        !is_apart(model, step, step->output)) {
+    if (step->kernel >= 32 || !(eq_header_of(model)->kernels >> step->kernel & 1) ||
+        !eq_step_fits(model, step) || !eq_is_apart(model, step, step->output)) {
         return false;
     }
     for (uint32_t i = 0; i < step->input_count; i++) {
-        if (!is_apart(model, step, step->inputs[i])) {
+        if (!eq_is_apart(model, step, step->inputs[i])) {
             return false;
         }
     }
     eq_call call;
     eq_describe(&call, model, step, NULL);
-    return kernel->check(&call);
+    return eq_kernel_accepts(model, &call);
 }
 
 static EQ_COLD bool shape_is_valid(const eq_model *model)
 {
     const eq_plan *plan = eq_plan_of(model);
+    if (eq_steps_of(model)[plan->step_count - 1].output >= plan->tensor_count ||
+        eq_output_bytes(model) > plan->output_bytes) {
+        return false;
+    }
+    if (!eq_is_version_1(model)) {
+        return eq_kernel_set_of(model)->version_2->tables_are_valid(model);
+    }
     for (uint32_t i = 0; i < plan->tensor_count; i++) {
         eq_tensor room;
         const eq_tensor *tensor = eq_tensor_at(model, i, &room);
         const uint32_t bytes = eq_tensor_bytes(tensor);
-        if (!bytes || !inside(tensor->offset, bytes, eq_header_of(model)->arena_bytes)) {
+        if (!bytes || tensor->layout > EQ_LAYOUT_FLOATS ||
+            !eq_is_inside(tensor->offset, bytes, eq_header_of(model)->arena_bytes)) {
             return false;
         }
-    }
-    if (eq_steps_of(model)[plan->step_count - 1].output >= plan->tensor_count ||
-        eq_output_bytes(model) > plan->output_bytes) {
-        return false;
     }
     for (uint32_t i = 0; i < plan->step_count; i++) {
         if (!step_is_valid(model, &eq_steps_of(model)[i])) {
@@ -76,7 +55,8 @@ static bool plan_is_valid(const eq_model *model)
 {
     const eq_header *header = eq_header_of(model);
     const eq_plan *plan = eq_plan_of(model);
-    const uint32_t tensor_bytes = sizeof(eq_tensor) + (eq_is_range(plan) ? 2 * sizeof(eq_shrink) : 0);
+    const uint32_t tensor_bytes =
+        sizeof(eq_tensor) + (eq_is_range(plan) ? 2 * sizeof(eq_shrink) : 0);
     const uint64_t tables = (uint64_t)plan->tensor_count * tensor_bytes +
                             (uint64_t)plan->step_count * sizeof(eq_step);
     return side_is_valid(&plan->height) && side_is_valid(&plan->width) &&
@@ -84,15 +64,14 @@ static bool plan_is_valid(const eq_model *model)
            (uint64_t)plan->height.most * plan->width.most * plan->pixel_bytes <=
                header->input_bytes &&
            plan->output_bytes <= header->output_bytes && plan->step_count &&
-           inside(plan->tables_offset, tables, header->bytes) && shape_is_valid(model);
+           eq_is_inside(plan->tables_offset, tables, header->bytes) && shape_is_valid(model);
 }
 
-/* Leaves the first one selected. */
+/* This leaves the first plan selected. */
 static EQ_COLD bool plans_are_valid(eq_model *model)
 {
     const eq_header *header = eq_header_of(model);
-    bool valid = header->plan_count &&
-                 inside(sizeof *header, (uint64_t)header->plan_count * sizeof(eq_plan), header->bytes);
+    bool valid = header->plan_count - 1 < (header->bytes - sizeof *header) / sizeof(eq_plan);
     for (model->plan = header->plan_count; valid && model->plan;) {
         model->plan--;
         valid = plan_is_valid(model);
@@ -100,8 +79,19 @@ static EQ_COLD bool plans_are_valid(eq_model *model)
     return valid;
 }
 
+static eq_status check_mask(const eq_model *model)
+{
+    for (uint32_t mask = eq_header_of(model)->kernels, number = 0; mask; mask >>= 1, number++) {
+        if (number == EQ_KERNELS_IN_VERSION_1 ||
+            (mask & 1 && !eq_kernel_set_of(model)->kernels[number])) {
+            return EQ_ERR_KERNEL;
+        }
+    }
+    return EQ_OK;
+}
+
 EQ_COLD eq_status eq_open_with(eq_model *model, const void *image, size_t bytes,
-                               const eq_kernel *const *kernels)
+                               const eq_kernel_set *kernels)
 {
     const size_t crc_end = offsetof(eq_header, model_hash);
     if (!model) {
@@ -121,7 +111,7 @@ EQ_COLD eq_status eq_open_with(eq_model *model, const void *image, size_t bytes,
     if (header->magic != EQ_IMAGE_MAGIC) {
         return EQ_ERR_MAGIC;
     }
-    if (header->version != EQ_IMAGE_VERSION) {
+    if (header->version != 1 && !(header->version == 2 && kernels->version_2)) {
         return EQ_ERR_VERSION;
     }
     if (header->bytes > bytes) {
@@ -131,19 +121,17 @@ EQ_COLD eq_status eq_open_with(eq_model *model, const void *image, size_t bytes,
         header->crc != eq_crc32((const uint8_t *)image + crc_end, header->bytes - crc_end)) {
         return EQ_ERR_CRC;
     }
-    for (uint32_t id = 0; id < 32; id++) {
-        if (header->kernels >> id & 1 && (id >= EQ_KERNEL_COUNT || !kernels[id])) {
-            return EQ_ERR_KERNEL;
-        }
-    }
     model->image = image;
     model->kernels = kernels;
     model->rows_short = model->columns_short = 0;
-    if (!plans_are_valid(model)) {
-        model->image = NULL;
-        return EQ_ERR_MALFORMED;
+    eq_status status = header->version == 1 ? check_mask(model) : kernels->version_2->open(model);
+    if (status == EQ_OK && !plans_are_valid(model)) {
+        status = EQ_ERR_MALFORMED;
     }
-    return EQ_OK;
+    if (status != EQ_OK) {
+        model->image = NULL;
+    }
+    return status;
 }
 
 static bool takes(const eq_side *side, uint32_t size)

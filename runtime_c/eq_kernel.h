@@ -14,29 +14,57 @@ typedef struct {
     void *scratch;
     const uint8_t *input; /* the caller's buffers */
     uint8_t *output;
-    uint32_t input_bytes, output_bytes;
+    uint32_t input_bytes, output_bytes; /* their sizes, which only `check` is given */
+    /* The rest is set only for an image of version 2. */
+    const eq_model *model;
+    uint8_t *arena;
+    uint32_t repeat, repeats; /* within the loop that holds the step; both are 0 outside one */
 } eq_call;
+
+/* The operands that a kernel takes. The loader refuses any others. */
+enum {
+    EQ_VIEWS = 0,      /* whole words of tensors in version 1's layouts, given as `in` and `out` */
+    EQ_ANY_LAYOUT = 1, /* any layout, so `check` must refuse those that `run` does not know */
+    EQ_ANY_PART = 2    /* any part of a tensor, found by eq_part_of(); `in` and `out` are unset */
+};
 
 /* `check` runs once, when the image is opened, with no arena. If it passes, `run` stays inside its
  * tensors, its parameters, its weights and its scratch, whatever they contain. */
 typedef struct {
-    uint32_t min_inputs, max_inputs;
-    uint32_t params_bytes; /* the fixed part, which `check` may read at once */
+    uint16_t min_inputs, max_inputs;
+    uint16_t params_bytes; /* the fixed part, which `check` may read at once */
+    uint16_t takes;        /* EQ_VIEWS, or the flags after it */
     bool (*check)(const eq_call *call);
     eq_status (*run)(const eq_call *call);
 } eq_kernel;
 
-extern const eq_kernel eq_kernel_input, eq_kernel_output;
-extern const eq_kernel eq_kernel_conv_table, eq_kernel_conv_direct, eq_kernel_conv_lanes;
-extern const eq_kernel eq_kernel_depthwise_packed, eq_kernel_depthwise_direct;
-extern const eq_kernel eq_kernel_dense_sliced, eq_kernel_dense_direct;
-extern const eq_kernel eq_kernel_pool_packed, eq_kernel_pool_direct;
-extern const eq_kernel eq_kernel_threshold, eq_kernel_affine;
-extern const eq_kernel eq_kernel_pool_sum, eq_kernel_mean, eq_kernel_gather, eq_kernel_lookup;
-extern const eq_kernel eq_kernel_conv_float, eq_kernel_pool_float, eq_kernel_map_float;
+/* Every kernel, by its names in eq_params.h and in its own file. */
+#define EQ_EACH_KERNEL(DO) \
+    DO(INPUT, input) \
+    DO(OUTPUT, output) \
+    DO(CONV_TABLE, conv_table) \
+    DO(CONV_DIRECT, conv_direct) \
+    DO(DENSE_SLICED, dense_sliced) \
+    DO(DENSE_DIRECT, dense_direct) \
+    DO(POOL_PACKED, pool_packed) \
+    DO(POOL_DIRECT, pool_direct) \
+    DO(THRESHOLD, threshold) \
+    DO(AFFINE, affine) \
+    DO(POOL_SUM, pool_sum) \
+    DO(GATHER, gather) \
+    DO(CONV_FLOAT, conv_float) \
+    DO(POOL_FLOAT, pool_float) \
+    DO(MAP_FLOAT, map_float) \
+    DO(LOOKUP, lookup) \
+    DO(MEAN, mean) \
+    DO(DEPTHWISE_PACKED, depthwise_packed) \
+    DO(DEPTHWISE_DIRECT, depthwise_direct) \
+    DO(CONV_LANES, conv_lanes) \
+    DO(COPY, copy) \
+    DO(LOOP, loop)
 
-/* By number. Those that were left out of the build are null. */
-extern const eq_kernel *const eq_kernel_list[EQ_KERNEL_COUNT];
+#define EQ_DECLARE_KERNEL(NAME, name) extern const eq_kernel eq_kernel_##name;
+EQ_EACH_KERNEL(EQ_DECLARE_KERNEL)
 
 /* Stored sizes must match exactly, so the planner and a kernel cannot drift apart unnoticed.
  * Scratch may have been sized for a larger input. */

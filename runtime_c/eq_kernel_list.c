@@ -1,33 +1,39 @@
-/* The kernels that this runtime is built with. */
-#include "eq_kernel.h"
+/* The kernels and the image versions that this runtime is built with: by default, all.
+ *
+ * To link fewer, define EQ_HAS_KERNEL(number) as a constant expression, and EQ_HAS_VERSION_2 as 0
+ * or 1. Or define EQ_KERNELS as the kernel mask of an image of version 1, to link what it needs. */
+#include "eq_plan.h"
 
-/* Define EQ_KERNELS as an image's kernel mask to link only what that image uses. */
-#ifndef EQ_KERNELS
-#define EQ_KERNELS ((1u << EQ_KERNEL_COUNT) - 1)
+#if defined(EQ_KERNELS)
+#define EQ_HAS_KERNEL(number) \
+    ((number) < EQ_KERNELS_IN_VERSION_1 && (EQ_KERNELS) >> (number) % 32 & 1)
+#define EQ_HAS_VERSION_2 0
 #endif
-#define IF_BUILT(id, kernel) [id] = (EQ_KERNELS) >> (id) & 1 ? &(kernel) : NULL
+#ifndef EQ_HAS_KERNEL
+#define EQ_HAS_KERNEL(number) 1
+#endif
+#ifndef EQ_HAS_VERSION_2
+#define EQ_HAS_VERSION_2 1
+#endif
 
-const eq_kernel *const eq_kernel_list[EQ_KERNEL_COUNT] = {
-    IF_BUILT(EQ_KERNEL_INPUT, eq_kernel_input),
-    IF_BUILT(EQ_KERNEL_OUTPUT, eq_kernel_output),
-    IF_BUILT(EQ_KERNEL_CONV_TABLE, eq_kernel_conv_table),
-    IF_BUILT(EQ_KERNEL_CONV_DIRECT, eq_kernel_conv_direct),
-    IF_BUILT(EQ_KERNEL_DENSE_SLICED, eq_kernel_dense_sliced),
-    IF_BUILT(EQ_KERNEL_DENSE_DIRECT, eq_kernel_dense_direct),
-    IF_BUILT(EQ_KERNEL_POOL_PACKED, eq_kernel_pool_packed),
-    IF_BUILT(EQ_KERNEL_POOL_DIRECT, eq_kernel_pool_direct),
-    IF_BUILT(EQ_KERNEL_THRESHOLD, eq_kernel_threshold),
-    IF_BUILT(EQ_KERNEL_AFFINE, eq_kernel_affine),
-    IF_BUILT(EQ_KERNEL_POOL_SUM, eq_kernel_pool_sum),
-    IF_BUILT(EQ_KERNEL_GATHER, eq_kernel_gather),
-    IF_BUILT(EQ_KERNEL_CONV_FLOAT, eq_kernel_conv_float),
-    IF_BUILT(EQ_KERNEL_POOL_FLOAT, eq_kernel_pool_float),
-    IF_BUILT(EQ_KERNEL_MAP_FLOAT, eq_kernel_map_float),
-    IF_BUILT(EQ_KERNEL_LOOKUP, eq_kernel_lookup),
-    IF_BUILT(EQ_KERNEL_MEAN, eq_kernel_mean),
-    IF_BUILT(EQ_KERNEL_DEPTHWISE_PACKED, eq_kernel_depthwise_packed),
-    IF_BUILT(EQ_KERNEL_DEPTHWISE_DIRECT, eq_kernel_depthwise_direct),
-    IF_BUILT(EQ_KERNEL_CONV_LANES, eq_kernel_conv_lanes),
-};
+#define IF_BUILT(NAME, name) \
+    [EQ_KERNEL_##NAME] = EQ_HAS_KERNEL(EQ_KERNEL_##NAME) ? &eq_kernel_##name : NULL,
 
-uint32_t eq_kernels(void) { return EQ_KERNELS; }
+const eq_kernel_set eq_kernel_list = {{EQ_EACH_KERNEL(IF_BUILT)},
+                                      EQ_HAS_VERSION_2 ? &eq_loader_2 : NULL};
+
+uint32_t eq_image_version(void) { return eq_kernel_list.version_2 ? 2 : 1; }
+
+int eq_has_kernel(uint32_t number)
+{
+    return number < EQ_KERNEL_COUNT && eq_kernel_list.kernels[number];
+}
+
+uint32_t eq_kernels(void)
+{
+    uint32_t mask = 0;
+    for (uint32_t number = 0; number < 32; number++) {
+        mask |= (uint32_t)eq_has_kernel(number) << number;
+    }
+    return mask;
+}

@@ -1,5 +1,5 @@
 /* The tensor layouts, the kernels and their parameters. Python reads its constants and structs from
- * this file, and docs/formats.md explains the order of weights. */
+ * this file, and docs/image.md explains the order of weights. */
 #ifndef EQ_PARAMS_H
 #define EQ_PARAMS_H
 
@@ -10,7 +10,8 @@ enum {
     EQ_MAX_DIM = 0x100000,
     EQ_MAX_ELEMENTS = 0x4000000,
     EQ_MAX_STRIDE = 1024,
-    EQ_MAX_INPUTS = 4,
+    EQ_MAX_INPUTS = 4,        /* the inputs of a step in version 1, or of a kernel with views */
+    EQ_MAX_OPERANDS = 0xFFFF, /* the inputs of any other step */
     EQ_MAX_LEVELS = 255
 };
 
@@ -20,7 +21,10 @@ enum {
     EQ_LAYOUT_PACKED = 0, /* 2-bit codes, from bit 0 of a qword up */
     EQ_LAYOUT_BYTES = 1,  /* uint8_t codes */
     EQ_LAYOUT_WORDS = 2,  /* int32_t values */
-    EQ_LAYOUT_FLOATS = 3  /* float32 values */
+    EQ_LAYOUT_FLOATS = 3, /* float32 values */
+    EQ_LAYOUT_BITS = 4,    /* version 2: 1-bit codes, from bit 0 of a qword up */
+    EQ_LAYOUT_NIBBLES = 5, /* version 2: 4-bit codes, likewise */
+    EQ_LAYOUT_HALVES = 6   /* version 2: uint16_t codes */
 };
 
 enum {
@@ -44,9 +48,12 @@ enum {
     EQ_KERNEL_DEPTHWISE_PACKED = 17,
     EQ_KERNEL_DEPTHWISE_DIRECT = 18,
     EQ_KERNEL_CONV_LANES = 19,
-    EQ_KERNEL_COUNT = 20,
-    EQ_FLOAT_KERNELS = 0x7000,   /* as a mask */
-    EQ_SHUFFLE_KERNELS = 0x80000 /* likewise; no microcontroller's plan has them */
+    EQ_KERNEL_COPY = 20,
+    EQ_KERNEL_LOOP = 21,
+    EQ_KERNEL_COUNT,
+    EQ_KERNELS_IN_VERSION_1 = 20, /* an image with any later kernel has version 2 */
+    EQ_FLOAT_KERNELS = 0x7000,
+    EQ_SHUFFLE_KERNELS = 0x80000
 };
 
 /* What becomes of a sum before it is stored. One record for each channel follows the parameters. */
@@ -75,7 +82,7 @@ typedef struct {
     uint32_t levels;
     uint32_t rounding;
     int32_t offset;
-    uint32_t pool_height; /* of the pixels whose PACKED codes' maximum is one output; or 1 */
+    uint32_t pool_height; /* the rows of PACKED codes whose maximum is one output; or 1 */
     uint32_t pool_width;
 } eq_finish;
 
@@ -100,7 +107,7 @@ typedef struct {
 } eq_window;
 
 typedef struct {
-    uint32_t bytes;    /* of an element: 1, 2, or 4 for a float */
+    uint32_t bytes;    /* an element's size: 1, 2, or 4 for a float */
     int32_t low;       /* the input integer that becomes code 0 */
     uint32_t max_code;
 } eq_input_params;
@@ -112,10 +119,10 @@ typedef struct {
 enum {
     EQ_MAX_STRIP = 64,       /* output pixels side by side in one lane of the table kernel */
     EQ_MAX_RUN_QWORDS = 4,   /* qwords of weights between two widenings of its byte lanes */
-    EQ_MAX_RUN_FIELDS = 24,  /* and their look-ups */
-    EQ_UNIT_ENTRIES = 128,   /* in the tables of 16 channels */
-    EQ_TILE_PIXELS = 3,      /* that the direct convolution multiplies together */
-    EQ_MAX_PACKED_TAPS = 42, /* in a packed depthwise window */
+    EQ_MAX_RUN_FIELDS = 24,  /* the look-ups of those qwords */
+    EQ_UNIT_ENTRIES = 128,   /* entries in the tables of 16 channels */
+    EQ_TILE_PIXELS = 3,      /* pixels that the direct convolution multiplies together */
+    EQ_MAX_PACKED_TAPS = 42, /* taps in a packed depthwise window */
     EQ_SLICED_CHUNK = 240,   /* inputs that each dense kernel takes at a time */
     EQ_DIRECT_CHUNK = 128
 };
@@ -126,8 +133,9 @@ enum {
  * + its lower bit + its channel's lowest weight. Those, an int8_t each, follow the other
  * weights. */
 
-/* After its records come a uint32_t for each plane, which is that plane's input column counted from
- * the strip's first window, and then the eq_table_runs. kernels/conv_table.h explains the words. */
+/* After this struct's records come a uint32_t for each plane, which is that plane's input column
+ * counted from the strip's first window, and then the eq_table_runs. kernels/conv_table.h explains
+ * the words. */
 typedef struct {
     eq_window window;       /* as the kernel walks the map */
     uint32_t is_transposed; /* then its rows are the tensors' columns */
@@ -144,7 +152,7 @@ typedef struct {
 typedef struct {
     uint32_t units; /* the next so many replace the live ones first; 0 keeps them */
     uint16_t qwords;
-    uint16_t idle_pairs; /* of fields at its start, which are 0 for all sums and may be skipped */
+    uint16_t idle_pairs; /* pairs of fields at its start that are all 0, and may be skipped */
     uint16_t fields[EQ_MAX_RUN_FIELDS]; /* the word of the live tables that a field of 0 selects */
 } eq_table_run;
 
@@ -152,8 +160,8 @@ typedef struct {
     eq_window window;
     uint32_t pad_code;
     uint32_t groups;
-    uint32_t tiles;       /* of output pixels, whose input is gathered together */
-    uint32_t pairs;       /* of output channels, whose weights are widened together */
+    uint32_t tiles;       /* tiles of output pixels whose input is gathered together */
+    uint32_t pairs;       /* pairs of output channels whose weights are widened together */
     uint32_t weight_bits; /* 1 for signs; or 2, 4, 8 or 16 for signed integers */
     eq_finish finish;
 } eq_conv_direct_params;
@@ -161,7 +169,7 @@ typedef struct {
 typedef struct {
     eq_window window;
     uint32_t pad_code;
-    uint32_t rows;        /* of the output, whose input is gathered together */
+    uint32_t rows;        /* output rows whose input is gathered together */
     uint32_t weight_bits; /* 1 for the packed kernel, and as above for the direct one */
     eq_finish finish;
 } eq_depthwise_params;
@@ -182,28 +190,28 @@ typedef struct {
     uint32_t pad_code;
     uint32_t is_dense;    /* then the whole input is one pixel */
     uint32_t weight_bits; /* 1 or 16 */
-    uint32_t rows;        /* of the output, in a band */
+    uint32_t rows;        /* output rows in a band */
     eq_finish finish;
 } eq_conv_lanes_params;
 
-/* Its weights are [output channel][ky][kx][input channel of the group]. */
+/* The weights are [output channel][ky][kx][input channel of the group]. */
 typedef struct {
     eq_window window;
     uint32_t groups;
     uint32_t weight_bits; /* 16 or 32 */
 } eq_conv_float_params;
 
-/* Then a uint32_t factor for each output row and one for each output column, unless all are 1. */
+/* A uint32_t factor follows for each output row and for each output column, unless all are 1. */
 typedef struct {
     eq_window window;
-    int32_t zero; /* is taken from each integer */
+    int32_t zero; /* the value that is taken from each integer */
 } eq_pool_sum_params;
 
-/* Then an int32_t fill for each channel, and the int32_t places of the output's elements: one for
- * each, or if separable one for each row, column and channel, which add up. A place is an element's
- * index plus its input's number, shifted. A negative one stands for the fill. */
 enum { EQ_GATHER_INPUT_SHIFT = 28 };
 
+/* An int32_t fill follows for each channel, and the int32_t places of the output's elements: one
+ * for each, or if separable one for each row, column and channel, which add up. A place is an
+ * element's index plus its input's number, shifted. A negative one stands for the fill. */
 typedef struct {
     uint32_t is_separable;
 } eq_gather_params;
@@ -226,7 +234,7 @@ typedef struct {
     uint32_t functions;
 } eq_map_float_params;
 
-/* Then its records. Each input is first shifted left, so that all have about one range. */
+/* The records follow. Each input is first shifted left, so that all have about one range. */
 typedef struct {
     uint32_t input_shifts[EQ_MAX_INPUTS];
     eq_finish finish;
@@ -237,6 +245,12 @@ typedef struct {
     int32_t low;
     uint32_t shift;
 } eq_mean_params;
+
+/* The loop kernel's parameters are one or more of these, each followed by its eq_steps. */
+typedef struct {
+    uint32_t repeats;
+    uint32_t step_count;
+} eq_loop;
 
 /* The lookup kernel takes 256 bytes for each channel: the output for each input code.
  * Max-pooling takes an eq_window, then a bit for each channel: set for a minimum, not a maximum.

@@ -7,26 +7,17 @@ static bool is_dimension(uint32_t size)
 
 EQ_COLD uint32_t eq_tensor_bytes(const eq_tensor *tensor)
 {
-    if (!is_dimension(tensor->height) || !is_dimension(tensor->width) ||
-        !is_dimension(tensor->channels) ||
+    if (tensor->layout > EQ_LAYOUT_HALVES || !is_dimension(tensor->height) ||
+        !is_dimension(tensor->width) || !is_dimension(tensor->channels) ||
         (uint64_t)tensor->height * tensor->width * tensor->channels > EQ_MAX_ELEMENTS) {
         return 0;
     }
-    uint32_t elements = tensor->height * tensor->width * tensor->channels;
-    switch (tensor->layout) {
-    case EQ_LAYOUT_PACKED:
-        return 4 * eq_ceil_div(elements, EQ_QWORD_CODES);
-    case EQ_LAYOUT_BYTES:
-        return 4 * eq_ceil_div(elements, 4);
-    case EQ_LAYOUT_WORDS:
-    case EQ_LAYOUT_FLOATS:
-        return 4 * elements;
-    default:
-        return 0;
-    }
+    const uint32_t elements = tensor->height * tensor->width * tensor->channels;
+    return 4 * eq_ceil_div(elements * eq_layout_bits(tensor->layout), 32);
 }
 
-EQ_ONE_COPY void eq_put_codes(uint32_t *qwords, uint32_t index, const uint32_t *codes, uint32_t count)
+EQ_ONE_COPY void eq_put_codes(uint32_t *qwords, uint32_t index, const uint32_t *codes,
+                              uint32_t count)
 {
     const uint32_t shift = index % EQ_QWORD_CODES * 2, rest = count % EQ_QWORD_CODES * 2;
     uint32_t *qword = qwords + index / EQ_QWORD_CODES;

@@ -13,6 +13,9 @@ typedef struct {
 
 #define EQ_EACH_CODE 0x55555555u
 
+/* The bits of an element. Hexadecimal digit N of the constant is their logarithm in layout N. */
+EQ_INLINE uint32_t eq_layout_bits(uint32_t layout) { return 1u << (0x4205531u >> 4 * layout & 7); }
+
 /* A tensor's size in the arena, or 0 if its layout or shape is not valid. */
 uint32_t eq_tensor_bytes(const eq_tensor *tensor);
 
@@ -34,7 +37,7 @@ EQ_INLINE uint32_t eq_elements(const eq_view *view)
     return view->height * view->width * view->channels;
 }
 
-/* Counted in elements: 2-bit fields, bytes or words. */
+/* An index counts elements: 2-bit fields, bytes or words. */
 EQ_INLINE uint32_t eq_index(const eq_view *view, uint32_t y, uint32_t x, uint32_t channel)
 {
     return (y * view->width + x) * view->channels + channel;

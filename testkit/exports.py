@@ -6,6 +6,7 @@ import numpy as np
 
 import edgeq
 from edgeq import reference
+from edgeq.api.model import compiled
 from testkit.compilers import (
     COMPILERS,
     CORES,
@@ -38,7 +39,7 @@ def float_model(path):
 def sample_of(path):
     """A sample, the runtime's input and output for it, and the source graph's output."""
     model = edgeq.load(path)
-    lowered, sample = model._lowered, model.random_inputs(1, seed=3)
+    lowered, sample = compiled(model).lowered, model.random_inputs(1, seed=3)
     integers = lowered.input.encode(sample).astype(lowered.network.input_dtype)
     output = reference.run(lowered.network, integers[0])
     return sample, integers, output, model.run(sample, on="reference")
@@ -99,7 +100,7 @@ def pointer(array):
 
 def check_coding(model, library, samples):
     """The helpers of an export named net give what edgeq gives. Returns the runtime's inputs."""
-    lowered, network = model._lowered, model._lowered.network
+    lowered, network = compiled(model).lowered, compiled(model).network
     expected = lowered.input.encode(samples).astype(network.input_dtype)
     for sample, wanted in zip(samples, expected, strict=True):
         integers = np.zeros(wanted.shape, wanted.dtype)
@@ -114,6 +115,6 @@ def check_coding(model, library, samples):
             scale = max(np.abs(real).max(), abs(coding.offset))
             np.testing.assert_allclose(result[:-1], real.ravel(), rtol=1e-5, atol=1e-6 * scale)
             assert np.isnan(result[-1])
-            if coding is model._scores:
+            if coding.name == getattr(compiled(model).task, "output", None):
                 assert library.net_top_class(pointer(output)) == coding.top_classes(real)[0]
     return expected

@@ -267,10 +267,11 @@ class Maker:
 class Case:
     plan: object
     samples: np.ndarray
+    version: int | None = None
 
     @property
     def image(self):
-        return write_image(self.plan)
+        return write_image(self.plan, self.version)
 
     @property
     def kernels(self):
@@ -285,7 +286,7 @@ class Case:
         np.testing.assert_array_equal(session.run(self.samples[0]), expected)
 
 
-def random_case(seed, scratch_limit=2**20, core=DEFAULT_CORE):
+def random_case(seed, scratch_limit=2**20, core=DEFAULT_CORE, version=None):
     """A network of one to five layers, each on a variant drawn from all that can run it."""
     maker = Maker(seed)
     for _ in range(maker.pick([1, 2, 2, 3, 4, 5])):
@@ -295,10 +296,10 @@ def random_case(seed, scratch_limit=2**20, core=DEFAULT_CORE):
         variants = sorted(variants_of(operation, core), key=lambda variant: variant.scratch_bytes)
         fitting = [v for v in variants if v.scratch_bytes <= scratch_limit] or variants[:1]
         choices.append((operation, maker.pick(fitting)))
-    return Case(assemble(network, choices), maker.samples)
+    return Case(assemble(network, choices), maker.samples, version)
 
 
-def random_layer(seed, kernel, core):
+def random_layer(seed, kernel, core, version=None):
     """One layer on a variant of `kernel`, mostly W1A2, and often with thresholds and a pool."""
     for attempt in itertools.count():
         maker = Maker([seed, attempt], high=255 if seed % 7 == 0 and kernel != "conv_table" else 3)
@@ -326,7 +327,12 @@ def random_layer(seed, kernel, core):
         choices[1] = choices[1][0], [x for x in choices[1][1] if x.kernel == kernel]
         if choices[1][1] and len(choices) == 3:
             picked = [(operation, maker.pick(variants)) for operation, variants in choices]
-            return Case(assemble(network, picked), maker.samples[[0, 2]])
+            return Case(assemble(network, picked), maker.samples[[0, 2]], version)
+
+
+def either_version(number):
+    """The lowest version of the image for an even number, and version 2 for an odd one."""
+    return 2 if number % 2 else None
 
 
 seeds = st.integers(0, 2**32)

@@ -26,6 +26,7 @@ from edgeq.firmware import link
 from edgeq.hardware.board import load_board
 from edgeq.network import Network
 from edgeq.plan.image import Image, write_image
+from edgeq.plan.kernel_list import build_flags
 from edgeq.plan.planner import Plan, io_buffer_bytes, io_bytes, plan
 from edgeq.toolchain import run_zig
 
@@ -85,8 +86,9 @@ class Meter:
 
     def code_bytes(self, of: Plan | None) -> int:
         """The size of the loader and of the kernels that a plan uses."""
-        kernels = write_image(of).header["kernels"] if of else 0
-        self._compile([_LIST], "-UEQ_KERNELS", f"-DEQ_KERNELS={kernels}")
+        image = write_image(of) if of else None
+        flags = build_flags(image.kernels, image.version) if image else build_flags([], 1)
+        self._compile([_LIST], "-UEQ_KERNELS", "-UEQ_HAS_KERNEL", "-UEQ_HAS_VERSION_2", *flags)
         sections = self._link().iter_sections()
         return sum(s["sh_size"] for s in sections if s.name in (".text", ".rodata"))
 

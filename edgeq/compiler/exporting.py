@@ -7,17 +7,17 @@ from typing import Any
 from edgeq.cache import folder_lock
 from edgeq.compiler.model import CompiledModel
 from edgeq.compiler.planning import plan_for, refuse_for_engine
-from edgeq.csource import FORMAT
 from edgeq.errors import EdgeqError, choice, warn
 from edgeq.files import PathLike
 from edgeq.firmware.export.folder import Folder
 from edgeq.firmware.export.formats import SOURCE_FOLDERS, Package
-from edgeq.firmware.export.model_files import ExportedModel, kernel_names
+from edgeq.firmware.export.model_files import ExportedModel
 from edgeq.firmware.export.names import checked_name, name_from
 from edgeq.firmware.export.verilog import VERILOG, VerilogPackage
 from edgeq.fpga.export import DEFAULT_FPGA_BOARD, verilog_files
 from edgeq.hardware.board import Board, load_board, load_fpga_board
 from edgeq.hardware.cores import CORES, DEFAULT_CORE
+from edgeq.plan.kernel_list import KERNELS
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,6 @@ def _c_package(
 ) -> tuple[Package, dict[str, Any]]:
     board, core = (None, target) if isinstance(target, str) else (target.name, target.core.name)
     _, image = plan_for(model.network, target, model.planning)
-    mask = 2 ** FORMAT["KERNEL_COUNT"] - 1 if all_kernels else image.header["kernels"]
     exported = ExportedModel(
         name=name,
         source_name=model.name,
@@ -116,7 +115,7 @@ def _c_package(
         shapes=model.profile.planned,
         image=image,
         core=core,
-        kernels=kernel_names(mask),
+        kernels=tuple(KERNELS) if all_kernels else image.kernels,
     )
     facts = {"board": board, "core": core, "kernels": exported.kernels}
     sizes = {key: image.header[key] for key in ("arena_bytes", "input_bytes", "output_bytes")}

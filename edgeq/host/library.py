@@ -12,16 +12,13 @@ import cffi
 from edgeq.cache import cache_path, is_kept, keep
 from edgeq.csource import RUNTIME_DIR, declarations, runtime_files, runtime_sources
 from edgeq.errors import EdgeqError
+from edgeq.hardware.cores import CORES
 from edgeq.host.processor import host_core
-from edgeq.plan.kernels.cores import AVX2_CORE, NEON_CORE
 from edgeq.toolchain import C_FLAGS, run_zig
 
 _SUFFIX = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
 _FLAGS = [*C_FLAGS, "-shared", "-s", "-fno-sanitize=undefined"]
 _FLAGS += ("-nostdlib", "-fno-stack-protector") if sys.platform == "linux" else ()
-# No flag names this very CPU, so a cache that several computers share is valid on all of them.
-_CORE_FLAGS = {AVX2_CORE: ["-mcpu=baseline+avx2"], NEON_CORE: ["-mcpu=baseline"]}
-_PORTABLE_FLAGS = ["-mcpu=baseline", "-DEQ_PORTABLE"]
 _HEADERS = RUNTIME_DIR / "edgeq.h", RUNTIME_DIR / "host" / "eq_host.h"
 
 
@@ -40,7 +37,7 @@ def load(core: str | None = None) -> tuple[Any, Any]:
 
 @functools.cache
 def _load(core: str) -> tuple[Any, Any]:
-    flags = _FLAGS + _CORE_FLAGS.get(core, _PORTABLE_FLAGS)
+    flags = [*_FLAGS, *CORES[core].host_flags]
     settings = flags, sys.platform, platform.machine()
     path = cache_path("runtime", runtime_files(), settings).with_suffix(_SUFFIX)
     if not is_kept(path):

@@ -6,7 +6,7 @@ import platform
 import sys
 
 from edgeq.errors import EdgeqError
-from edgeq.plan.kernels.cores import AVX2_CORE, DEFAULT_CORE, NEON_CORE
+from edgeq.hardware.cores import AVX2_CORE, DEFAULT_CORE, NEON_CORE
 
 PORTABLE = DEFAULT_CORE
 """A processor without such vectors runs plain C, on the plans of a microcontroller."""

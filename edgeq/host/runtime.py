@@ -1,13 +1,14 @@
-"""One image, opened by the C runtime on the host, with an arena of its own."""
+"""One image, opened by the C runtime on the host, with an arena and state of its own."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeq.csource import describe_status
-from edgeq.errors import EdgeqError
+from edgeq.csource import API, describe_status
+from edgeq.errors import EdgeqError, some
 from edgeq.host import library
 from edgeq.network import Values
 from edgeq.plan.image import Image
+from edgeq.plan.kernel_list import KERNELS
 
 
 class HostRuntime:
@@ -18,12 +19,21 @@ class HostRuntime:
         self._image = ffi.new("uint32_t[]", len(image.data) // 4 + 1)
         ffi.memmove(self._image, image.data, len(image.data))
         self._model = ffi.new("eq_model *")
-        self._check(self._c.eq_open(self._model, self._image, len(image.data)))
+        status = self._c.eq_open(self._model, self._image, len(image.data))
+        if status == API["ERR_KERNEL"]:
+            missing = some(name for name in image.kernels if name not in KERNELS) or "a later one"
+            raise EdgeqError(
+                f"The model image needs a kernel that this edgeq lacks: {missing}. Upgrade edgeq, "
+                "or build the model again."
+            )
+        self._check(status)
         arena_bytes = self._c.eq_arena_bytes(self._model)
         self._arena = ffi.new("uint32_t[]", arena_bytes // 4)
         self._input = ffi.new("uint8_t[]", image.header["input_bytes"])
         self._output = ffi.new("uint8_t[]", image.header["output_bytes"])
         self._buffers = self._input, self._output, self._arena, arena_bytes
+        self._state = ffi.new("uint32_t[]", image.state_bytes // 4)
+        self.reset()
 
     @staticmethod
     def _check(status: int) -> None:
@@ -33,6 +43,10 @@ class HostRuntime:
     def set_shape(self, height: int, width: int) -> None:
         self._check(self._c.eq_set_shape(self._model, height, width))
 
+    def reset(self) -> None:
+        """Returns a model with state to its initial state."""
+        self._check(self._c.eq_reset(self._model, self._state, 4 * len(self._state)))
+
     def write_input(self, data: bytes) -> None:
         self._ffi.buffer(self._input)[: len(data)] = data
 
@@ -40,8 +54,12 @@ class HostRuntime:
         self._check(self._c.eq_run(self._model, *self._buffers))
 
     def run_samples(self, samples: Values) -> NDArray[np.uint8]:
-        """Each call takes a new arena and releases the GIL, so threads may call it at once."""
-        c, model, view = self._c, self._model, self._ffi.from_buffer
+        """Runs the samples as one stream, from the initial state. Each call takes new memory and
+        releases the GIL, so threads may call it at once."""
+        c, view = self._c, self._ffi.from_buffer
+        model = self._ffi.new("eq_model *", self._model[0])
+        state = np.empty(len(self._state), np.uint32)
+        self._check(c.eq_reset(model, view(state), state.nbytes))
         assert samples.nbytes == len(samples) * c.eq_input_bytes(model)
         outputs = np.empty((len(samples), c.eq_output_bytes(model)), np.uint8)
         arena = np.empty(len(self._arena), np.uint32)

@@ -104,7 +104,7 @@ def plan(network: Network, arena_limit: int | None = None, core: str = DEFAULT_C
         _fastest_within([v for v in variants if v.kernel == kernel], 0)
         for variants, kernel in zip(options, fastest, strict=True)
     ]
-    budget = max(max(live) + CORES[core].scratch_allowance, needs(lean))
+    budget = max(max(live) + CORES[core].costs.scratch_allowance, needs(lean))
     budget = budget if arena_limit is None else min(budget, arena_limit)
     least = needs([_fastest_within(variants, 0) for variants in options])
     while True:

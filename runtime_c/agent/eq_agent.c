@@ -47,7 +47,7 @@ static uint8_t hello(eq_agent *agent)
     const char *name = board->name;
     eq_hello reply;
     reply.runtime_version = EQ_RUNTIME_VERSION;
-    reply.image_version = EQ_IMAGE_VERSION;
+    reply.image_version = 1;
     reply.kernels = eq_kernels();
     reply.clock_hz = board->clock_hz;
     reply.timer = board->timer;

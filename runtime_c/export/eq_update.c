@@ -1,6 +1,6 @@
 #include "eq_update.h"
 
-/* Null if the model does not start by reading its input. */
+/* The input step's parameters, or null if the model does not start by reading its input. */
 static const eq_input_params *input_of(const eq_model *model)
 {
     const eq_step *first = eq_steps_of(model);
@@ -20,7 +20,7 @@ static bool inputs_match(const eq_model *a, const eq_model *b)
 static const eq_tensor *output_of(const eq_model *model, uint32_t back)
 {
     const eq_step *step = eq_steps_of(model) + eq_step_count(model) - back;
-    return step->kernel == EQ_KERNEL_OUTPUT ? eq_tensors_of(model) + step->inputs[0] : NULL;
+    return step->kernel == EQ_KERNEL_OUTPUT ? eq_tensors_of(model) + step->output : NULL;
 }
 
 /* The caller gets a byte for each code, however it is packed. */

@@ -4,7 +4,7 @@
 
 #include "eq_plan.h"
 
-/* eq_open(), with the kernels of `stored`. The image must also suit the buffers that were made for
+/* Opens an image with the kernels of `stored`. It must also suit the buffers that were made for
  * `stored`, or the result is EQ_ERR_OTHER_MODEL. */
 int eq_open_update(eq_model *model, const void *image, size_t bytes, const eq_model *stored);
 

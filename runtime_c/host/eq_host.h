@@ -4,7 +4,7 @@
 
 #include "edgeq.h"
 
-/* As eq_run_batch(), for any count, whatever batch size the image was built with. */
+/* Runs samples as eq_run_batch() does, whatever batch size the image was built with. */
 eq_status eq_run_samples(const eq_model *model, size_t count, const uint8_t *inputs,
                          uint8_t *outputs, void *arena, size_t arena_bytes);
 

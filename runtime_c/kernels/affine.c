@@ -47,4 +47,5 @@ static eq_status run(const eq_call *call)
     return EQ_OK;
 }
 
-const eq_kernel eq_kernel_affine = {1, EQ_MAX_INPUTS, sizeof(eq_affine_params), check, run};
+const eq_kernel eq_kernel_affine = {
+    1, EQ_MAX_INPUTS, sizeof(eq_affine_params), EQ_VIEWS, check, run};

@@ -224,4 +224,4 @@ static eq_status run(const eq_call *call)
     return EQ_OK;
 }
 
-const eq_kernel eq_kernel_conv_direct = {1, 1, sizeof(eq_conv_direct_params), check, run};
+const eq_kernel eq_kernel_conv_direct = {1, 1, sizeof(eq_conv_direct_params), EQ_VIEWS, check, run};

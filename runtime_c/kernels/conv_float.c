@@ -72,4 +72,4 @@ static eq_status run(const eq_call *call)
     return eq_each_element(call, element);
 }
 
-const eq_kernel eq_kernel_conv_float = {1, 1, sizeof(eq_conv_float_params), check, run};
+const eq_kernel eq_kernel_conv_float = {1, 1, sizeof(eq_conv_float_params), EQ_VIEWS, check, run};

@@ -152,4 +152,5 @@ static eq_status run(const eq_call *call)
     return EQ_OK;
 }
 
-const eq_kernel eq_kernel_depthwise_packed = {1, 1, sizeof(eq_depthwise_params), check, run};
+const eq_kernel eq_kernel_depthwise_packed = {
+    1, 1, sizeof(eq_depthwise_params), EQ_VIEWS, check, run};

@@ -38,4 +38,5 @@ static eq_status run(const eq_call *call)
     return eq_each_element(call, element);
 }
 
-const eq_kernel eq_kernel_gather = {1, EQ_MAX_INPUTS, sizeof(eq_gather_params), check, run};
+const eq_kernel eq_kernel_gather = {
+    1, EQ_MAX_INPUTS, sizeof(eq_gather_params), EQ_VIEWS, check, run};

@@ -123,4 +123,4 @@ static eq_status run(const eq_call *call)
     return valid ? EQ_OK : EQ_ERR_INPUT_RANGE;
 }
 
-const eq_kernel eq_kernel_input = {0, 0, sizeof(eq_input_params), check, run};
+const eq_kernel eq_kernel_input = {0, 0, sizeof(eq_input_params), EQ_VIEWS, check, run};

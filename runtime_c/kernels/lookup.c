@@ -31,4 +31,4 @@ static eq_status run(const eq_call *call)
     return EQ_OK;
 }
 
-const eq_kernel eq_kernel_lookup = {1, 1, 0, check, run};
+const eq_kernel eq_kernel_lookup = {1, 1, 0, EQ_VIEWS, check, run};

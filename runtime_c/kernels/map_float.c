@@ -98,4 +98,5 @@ static eq_status run(const eq_call *call)
     return eq_each_element(call, element);
 }
 
-const eq_kernel eq_kernel_map_float = {1, EQ_MAX_INPUTS, sizeof(eq_map_float_params), check, run};
+const eq_kernel eq_kernel_map_float = {
+    1, EQ_MAX_INPUTS, sizeof(eq_map_float_params), EQ_VIEWS, check, run};

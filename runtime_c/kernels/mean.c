@@ -40,4 +40,4 @@ static eq_status run(const eq_call *call)
     return eq_each_element(call, element);
 }
 
-const eq_kernel eq_kernel_mean = {1, 1, sizeof(eq_mean_params), check, run};
+const eq_kernel eq_kernel_mean = {1, 1, sizeof(eq_mean_params), EQ_VIEWS, check, run};

@@ -48,4 +48,4 @@ static eq_status run(const eq_call *call)
     return EQ_OK;
 }
 
-const eq_kernel eq_kernel_output = {1, 1, sizeof(eq_output_params), check, run};
+const eq_kernel eq_kernel_output = {1, 1, sizeof(eq_output_params), EQ_VIEWS, check, run};

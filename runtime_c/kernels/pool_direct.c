@@ -28,4 +28,4 @@ static eq_status run(const eq_call *call)
     return eq_each_element(call, element);
 }
 
-const eq_kernel eq_kernel_pool_direct = {1, 1, sizeof(eq_window), check, run};
+const eq_kernel eq_kernel_pool_direct = {1, 1, sizeof(eq_window), EQ_VIEWS, check, run};

@@ -28,4 +28,4 @@ static eq_status run(const eq_call *call)
     return eq_each_element(call, element);
 }
 
-const eq_kernel eq_kernel_pool_float = {1, 1, sizeof(eq_pool_sum_params), check, run};
+const eq_kernel eq_kernel_pool_float = {1, 1, sizeof(eq_pool_sum_params), EQ_VIEWS, check, run};

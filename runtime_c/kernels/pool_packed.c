@@ -39,4 +39,4 @@ static eq_status run(const eq_call *call)
     return EQ_OK;
 }
 
-const eq_kernel eq_kernel_pool_packed = {1, 1, sizeof(eq_window), check, run};
+const eq_kernel eq_kernel_pool_packed = {1, 1, sizeof(eq_window), EQ_VIEWS, check, run};

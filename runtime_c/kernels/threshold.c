@@ -33,4 +33,4 @@ static eq_status run(const eq_call *call)
     return EQ_OK;
 }
 
-const eq_kernel eq_kernel_threshold = {1, 1, sizeof(eq_finish), check, run};
+const eq_kernel eq_kernel_threshold = {1, 1, sizeof(eq_finish), EQ_VIEWS, check, run};

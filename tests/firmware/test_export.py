@@ -3,6 +3,7 @@
 import ctypes
 import json
 import re
+from functools import partial
 
 import numpy as np
 import onnx
@@ -10,10 +11,14 @@ import pytest
 
 import edgeq
 from edgeq import reference
+from edgeq.api.model import compiled
 from edgeq.cli.commands.export import print_result
+from edgeq.compiler import planning
 from edgeq.csource import API
 from edgeq.firmware.export import runtime
 from edgeq.frontend.graph import CLASSES_KEY
+from edgeq.plan.image import Image, write_image, write_plans
+from edgeq.plan.planner import plan
 from testkit.compilers import (
     WARNINGS,
     compile_into,
@@ -21,10 +26,11 @@ from testkit.compilers import (
     gcc_for,
     symbols_of,
 )
-from testkit.exports import pointer, sample_of, shared_library, two_models
+from testkit.exports import integer_model, pointer, sample_of, shared_library, two_models
 from testkit.graphs import Builder
 from testkit.programs import ROOT, call, check_call, require
 
+pytestmark = pytest.mark.slow
 WRONG_ANSWER, OTHER_MODEL = -1, -2
 
 
@@ -95,12 +101,31 @@ def test_an_update_is_opened_at_run_time(tmp_path, all_kernels):
     for path, image in [retrained, with_floats] if all_kernels else [retrained]:
         assert status_of(image) == 0
         eq_run = library[f"eq_run_{runtime.shipped_runtime().digest}"]
-        assert run_on(edgeq.load(path)._lowered.network, sample_of(path)[1][0], eq_run, opened) == 0
+        assert run_on(compiled(path).network, sample_of(path)[1][0], eq_run, opened) == 0
     assert status_of(with_floats[1]) == (0 if all_kernels else API["ERR_KERNEL"])
     assert status_of(image_of("longer", inputs=9)[1]) == OTHER_MODEL
     assert status_of(image_of("signed", signed=1)[1]) == OTHER_MODEL
     assert status_of(image_of("bytes", bits=8)[1]) == OTHER_MODEL
     assert status_of(retrained[1][:-4]) == API["ERR_TRUNCATED"]
+    newer = np.frombuffer(write_image(plan(compiled(retrained[0]).network), 2).data, np.uint8)
+    assert status_of(newer) == (0 if all_kernels else API["ERR_VERSION"])
+    assert (tmp_path / "net/eq_loader_2.c").exists() == all_kernels
+
+
+def test_a_model_in_version_2_brings_its_loader_and_takes_either_version(tmp_path, monkeypatch):
+    path, folder = integer_model(tmp_path / "net.onnx"), tmp_path / "export"
+    network = compiled(path).network
+    monkeypatch.setattr(planning, "write_plans", partial(write_plans, version=2))
+    edgeq.export(path, format="c", output=folder)
+    assert Image((folder / "net_image.eqb").read_bytes()).version == 2
+    assert not (folder / "eq_loop.c").exists()
+    library, opened = shared_library(folder, "*.c"), ctypes.create_string_buffer(64)
+    assert library.main() == 0
+    eq_run = library[f"eq_run_{runtime.shipped_runtime().digest}"]
+    for version in 1, 2:
+        image = np.frombuffer(write_image(plan(network), version).data, np.uint8)
+        assert library.net_open(opened, pointer(image), ctypes.c_size_t(image.size)) == 0
+        assert run_on(network, sample_of(path)[1][0], eq_run, opened) == 0
 
 
 def test_several_shapes(tmp_path):
@@ -114,7 +139,7 @@ def test_several_shapes(tmp_path):
     assert "NET_MAX_INPUT_BYTES 216\n" in header
     library = shared_library(tmp_path, "*.c")
     assert library.main() == 0
-    network = edgeq.load(path, shapes=[(3, 6, 7)])._lowered.network
+    network = compiled(edgeq.load(path, shapes=[(3, 6, 7)])).network
     integers = g.random.integers(0, 4, (6, 7, 3), np.uint8)
     assert run_on(network, integers, library.net_run_shape, 6, 7) == 0
     assert run_on(network, integers, library.net_run_shape, 3, 7) == API["ERR_SHAPE"]
@@ -137,8 +162,10 @@ def test_names_stay_text(tmp_path):
     assert build_example(tmp_path, "-std=c99").returncode == 0
 
 
-def test_the_awkward_names_of_the_corpus(corpus, tmp_path, capsys):
-    print_result(edgeq.export(corpus / "cases/2-awkward names.onnx", format="c", output=tmp_path))
+def test_a_file_name_that_is_no_c_name(tmp_path, capsys):
+    g = Builder(4)
+    path = g.save(tmp_path / "2-awkward names.onnx", g.dense(g.quant("x"), 4, 3))
+    print_result(edgeq.export(path, format="c", output=tmp_path))
     assert "include model_2_awkward_names.h" in capsys.readouterr().out
     assert build_example(tmp_path, "-std=c99").returncode == 0
 

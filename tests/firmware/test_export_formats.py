@@ -14,6 +14,7 @@ from testkit.exports import float_model
 from testkit.graphs import Builder
 from testkit.programs import ROOT, check_call, require
 
+pytestmark = pytest.mark.slow
 ECOSYSTEMS = ROOT / "tests/ecosystems"
 BOTH = """
 int both()

@@ -20,6 +20,8 @@ from testkit.compilers import (
 from testkit.exports import check_two_models, two_models
 from testkit.programs import ROOT, call, check_call, require
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):

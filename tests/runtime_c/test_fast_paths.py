@@ -11,15 +11,19 @@ from edgeq.host.runtime import HostRuntime
 from edgeq.network import Conv, Window, sums_tensor
 from edgeq.plan.fusion import fuse
 from edgeq.plan.kernels import CORES, DEFAULT_CORE, variants_of
-from edgeq.plan.kernels.conv_table import Settings, Walk
+from edgeq.plan.kernels.conv_table import Settings, TableLayer
 from edgeq.plan.kernels.packing import sign_planes
 from edgeq.plan.planner import assemble
 from testkit.boards import emulated_runtime
 from testkit.graphs import Builder
-from testkit.networks import Case, Maker
+from testkit.networks import Case, Maker, either_version
 
-RUNTIMES = [HostRuntime, emulated_runtime, partial(emulated_runtime, name="pico")]
-on_every_core = pytest.mark.parametrize("runtime", RUNTIMES, ids=["host", "stm32", "pico"])
+RUNTIMES = [
+    pytest.param(HostRuntime, id="host"),
+    pytest.param(emulated_runtime, id="stm32", marks=pytest.mark.slow),
+    pytest.param(partial(emulated_runtime, name="pico"), id="pico", marks=pytest.mark.slow),
+]
+on_every_core = pytest.mark.parametrize("runtime", RUNTIMES)
 SAME = Window(3, 3, pad_top=1, pad_left=1)
 
 
@@ -43,6 +47,7 @@ def check(maker, runtime, choose):
     choices = [(operation, variants_of(operation)[0]) for operation in fuse(network)]
     choices[1] = choices[1][0], choose(choices[1][0])
     case = Case(assemble(network, choices), maker.samples[::2])
+    case.version = either_version(network.input.size)
     case.check(runtime(case.image))
 
 
@@ -63,8 +68,8 @@ def test_any_table_settings_on_any_map(runtime, strip):
     settings = Settings(int(strip in (2, 3)), strip, 1 + strip % 5, 1 + strip % 2)
 
     def choose(operation):
-        walk = Walk(operation, sign_planes(operation.layer), settings.is_transposed)
-        return walk.variant(settings, CORES[DEFAULT_CORE])
+        table = TableLayer(operation, sign_planes(operation.layer), settings.is_transposed)
+        return table.variant(settings, CORES[DEFAULT_CORE].costs)
 
     check(maker, runtime, choose)
 
@@ -128,6 +133,6 @@ def test_a_max_pool_is_fused_only_if_its_windows_are_whole_at_any_size(
     x = g.op("MaxPool", x, **{"kernel_shape": [2, 2], "strides": [2, 2], **attributes})
     model = edgeq.load(g.save(tmp_path / "m.onnx", x))
     kernels = [step.kernel for step in edgeq.info(model, board="stm32").layers]
-    assert kernels == ["input", "conv_table", *["pool_packed"] * (not is_fused), "output"]
+    assert kernels[1:-1] == (["conv_table"] if is_fused else ["conv_table", "pool_packed"])
     samples = model.random_inputs(2)
     np.testing.assert_array_equal(model.run(samples), model.run(samples, on="reference"))

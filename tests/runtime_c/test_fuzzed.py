@@ -1,15 +1,10 @@
 """The fuzzers' harnesses, on their seeds and on every input that once showed a fault."""
 
-import sys
-
 import pytest
 
 from testkit.programs import ROOT
-
-sys.path.insert(0, str(ROOT / "tools/fuzz"))
-
-import parsers
-import run as fuzzing
+from tools.fuzz import parsers
+from tools.fuzz import run as fuzzing
 
 
 @pytest.mark.parametrize("target", ["replies", "tuning"])

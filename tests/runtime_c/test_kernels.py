@@ -5,31 +5,42 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from edgeq.csource import FORMAT
 from edgeq.hardware.board import load_board
+from edgeq.hardware.cores import AVX2_CORE
 from edgeq.host.runtime import HostRuntime
 from edgeq.network import Conv, Window, sums_tensor
 from edgeq.plan.fusion import fuse
+from edgeq.plan.image import write_image
+from edgeq.plan.kernel_list import KERNELS
 from edgeq.plan.kernels import DEFAULT_CORE, variants_of
-from edgeq.plan.kernels.cores import AVX2_CORE
 from edgeq.plan.planner import assemble, plan
 from edgeq.report.summary import fit
 from testkit.boards import emulated_runtime
-from testkit.networks import Case, Maker, random_case, seeds
+from testkit.images import HAND_BUILT
+from testkit.networks import Case, Maker, either_version, random_case, seeds
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_few_random_networks_on_the_host(version):
+    for case in (random_case(seed, version=version) for seed in range(20)):
+        case.check(HostRuntime(case.image))
+
+
+@pytest.mark.slow
 @settings(max_examples=1000)
 @given(seeds, st.sampled_from([DEFAULT_CORE] * 7 + [AVX2_CORE]))
 def test_random_networks_on_the_host(seed, core):
     case = random_case(seed, core=core)
-    case.check(HostRuntime(case.image))
+    for version in None, 2:
+        case.check(HostRuntime(write_image(case.plan, version)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", ["stm32", "pico"])
 @settings(max_examples=70)
 @given(seed=seeds)
 def test_random_networks_on_the_emulated_core(board, seed):
-    case = random_case(seed, scratch_limit=48 * 1024)
+    case = random_case(seed, scratch_limit=48 * 1024, version=either_version(seed))
     assume(not fit(case.plan, case.image, load_board(board)).problems)
     # The few largest would take most of the time, on the core and on the serial line.
     assume(case.plan.estimated_cycles < 1.5e6)
@@ -37,11 +48,12 @@ def test_random_networks_on_the_emulated_core(board, seed):
     case.check(emulated_runtime(case.image, board))
 
 
+@pytest.mark.slow
 def test_the_random_networks_reach_every_kernel_and_maps_wider_than_a_block():
     cases = [random_case(seed) for seed in range(600)]
     on_vectors = [random_case(seed, core=AVX2_CORE) for seed in range(20)]
     kernels = set().union(*(case.kernels for case in cases + on_vectors))
-    assert len(kernels) == FORMAT["KERNEL_COUNT"]
+    assert kernels | {name for make in HAND_BUILT for name in make(0).image.kernels} == set(KERNELS)
     tables = [s for case in cases for s in case.plan.steps if s.variant.kernel == "conv_table"]
     assert max(step.operation.output.shape[1] for step in tables) > 256
     for name, least in {"is_transposed": 2, "strip": 12, "bands": 4, "live": 4}.items():
@@ -57,12 +69,14 @@ def conv_case(maker, weights, window, size):
 def every_variant(maker, limit=2**30):
     network = maker.network()
     first, conv, last = fuse(network)
-    for variant in variants_of(conv):
+    for number, variant in enumerate(variants_of(conv)):
         if variant.scratch_bytes <= limit:
             ends = [(operation, *variants_of(operation)) for operation in (first, last)]
-            yield Case(assemble(network, [ends[0], (conv, variant), ends[1]]), maker.samples)
+            planned = assemble(network, [ends[0], (conv, variant), ends[1]])
+            yield Case(planned, maker.samples, either_version(number))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runtime", [HostRuntime, emulated_runtime])
 @pytest.mark.parametrize("width", [3, 7, 12, 35])
 def test_every_variant_with_byte_lanes_at_their_limit(runtime, width):

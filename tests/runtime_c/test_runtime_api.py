@@ -6,6 +6,7 @@ import pytest
 from edgeq.csource import API, FORMAT, RUNTIME_DIR, describe_status, runtime_sources
 from edgeq.host import library
 from edgeq.plan.image import seal, write_image
+from edgeq.plan.kernel_list import build_flags
 from edgeq.plan.planner import plan
 from edgeq.toolchain import C_FLAGS, zig_folder
 from testkit.networks import Maker
@@ -84,6 +85,7 @@ def test_every_status_has_words():
     assert not [status for status in statuses if describe_status(status).startswith("error")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags",
     [
@@ -110,21 +112,20 @@ def test_compiles_without_warnings(flags, tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.slow
 def test_needs_no_libc_has_no_mutable_global_and_links_only_the_kernels_asked_for(tmp_path):
     flags = [*C_FLAGS, "-mthumb", "-mcpu=cortex-m4", f"-I{RUNTIME_DIR}", "-nostdlib", "-r"]
     flags += ["-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
     compiler, nm = require("arm-none-eabi-gcc"), require("arm-none-eabi-nm")
     check_call(compiler, *flags, *runtime_sources(), "-o", tmp_path / "all.o")
     kinds = {line.split()[-2] for line in check_call(nm, tmp_path / "all.o").splitlines()}
-    assert kinds <= set("TtRr")
+    assert "T" in kinds and kinds <= set("TtRr")
 
-    check_call(
-        compiler,
-        *flags,
-        "-DEQ_KERNELS=3",
-        RUNTIME_DIR / "eq_kernel_list.c",
-        "-o",
-        tmp_path / "few.o",
-    )
-    wanted = [name for name in check_call(nm, "-u", tmp_path / "few.o").split() if "kernel" in name]
-    assert wanted == ["eq_kernel_input", "eq_kernel_output"]
+    def linked(*defines):
+        listing = RUNTIME_DIR / "eq_kernel_list.c"
+        check_call(compiler, *flags, *defines, listing, "-o", tmp_path / "few.o")
+        return [name for name in check_call(nm, "-u", tmp_path / "few.o").split() if "eq_" in name]
+
+    ends = ["eq_kernel_input", "eq_kernel_output"]
+    assert linked("-DEQ_KERNELS=3") == linked(*build_flags(["input", "output"], 1)) == ends
+    assert linked(*build_flags(["loop"])) == ["eq_kernel_loop", "eq_loader_2"]

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 import edgeq
+from edgeq.hardware.cores import AVX2_CORE, NEON_CORE
 from edgeq.host.processor import PORTABLE, host_core
 from edgeq.host.runtime import HostRuntime
 from edgeq.network import Conv, Window, sums_tensor
-from edgeq.plan.kernels.cores import AVX2_CORE, NEON_CORE
 from edgeq.plan.planner import plan
 from testkit.compilers import elf_of
 from testkit.exports import two_models
-from testkit.networks import Case, Maker, random_case, random_layer
+from testkit.networks import Case, Maker, either_version, random_case, random_layer
 from testkit.programs import ROOT, check_call, require
 from testkit.qemu_cores import Program, case_runner, check_cases
 
@@ -25,9 +25,13 @@ ON_QEMU = [(core, compiler) for core in ("cortex-m55", NEON_CORE) for compiler i
 def layers():
     """Half run on the table kernel, and half with their channels in lanes."""
     kernels = ["conv_table", "conv_lanes"]
-    return [random_layer(seed, kernels[seed % 2], NEON_CORE) for seed in range(300)]
+    return [
+        random_layer(seed, kernels[seed % 2], NEON_CORE, either_version(seed // 2))
+        for seed in range(300)
+    ]
 
 
+@pytest.mark.slow
 def test_the_random_layers_reach_every_path(layers):
     steps = [case.plan.steps[1] for case in layers]
     lanes = [step for step in steps if step.variant.kernel == "conv_lanes"]
@@ -40,13 +44,17 @@ def test_the_random_layers_reach_every_path(layers):
         assert max(x.operation.output.channels for x in group) > 128
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_portable", [False, True])
 def test_random_layers_and_networks_on_the_host(layers, is_portable):
-    networks = [random_case(seed, core=AVX2_CORE) for seed in range(60)]
+    networks = [
+        random_case(seed, core=AVX2_CORE, version=either_version(seed)) for seed in range(60)
+    ]
     for case in layers[:: 3 if is_portable else 1] + networks:
         case.check(HostRuntime(case.image, PORTABLE if is_portable else host_core()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("core", "compiler"), ON_QEMU)
 def test_random_layers_on_qemu(layers, core, compiler, tmp_path):
     kernels = ["conv_table", "conv_lanes"][: 1 + (core == NEON_CORE)]
@@ -57,6 +65,7 @@ def test_random_layers_on_qemu(layers, core, compiler, tmp_path):
     assert symbols.get_symbol_by_name("eq_table_finish_chunk"), "it was built without vectors"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("core", "compiler"), [ON_QEMU[1], ON_QEMU[2]])
 def test_an_export_for_a_core_with_vectors(core, compiler, tmp_path):
     models, folder = two_models(tmp_path), tmp_path / "export"
@@ -79,6 +88,7 @@ def test_shuffled_sums_at_the_edge_of_16_bits(inputs, bits):
     case.check(HostRuntime(case.image))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="this is not an x86-64 Linux")
 @pytest.mark.parametrize(
     ("cpu", "answer"), [("Haswell", "True"), ("SandyBridge", "False"), ("Haswell,-xsave", "False")]

@@ -26,7 +26,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     eq_model model;
     if (eq_open(&model, image, size) == EQ_OK && image->arena_bytes <= MOST_BYTES &&
-        image->input_bytes <= MOST_BYTES && image->output_bytes <= MOST_BYTES) {
+        image->input_bytes <= MOST_BYTES && image->output_bytes <= MOST_BYTES &&
+        eq_state_bytes(&model) <= MOST_BYTES) {
         run(&model, data, size);
         const eq_plan *last = (const eq_plan *)(image + 1) + image->plan_count - 1;
         if ((image->plan_count > 1 || eq_is_range(last)) &&

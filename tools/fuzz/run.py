@@ -14,7 +14,8 @@ from pathlib import Path
 
 from edgeq.csource import PROTOCOL, RUNTIME_DIR, runtime_sources
 from testkit.boards import small_case
-from testkit.networks import random_case
+from testkit.images import HAND_BUILT
+from testkit.networks import either_version, random_case
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -41,10 +42,13 @@ def piece(data):
 def seeds(target):
     if target == "image":
         cores = itertools.cycle(["cortex-m4", "cortex-m4", "aarch64", "x86-64-avx2"])
-        cases = (random_case(seed, 2**15, next(cores)) for seed in range(1200))
+        cases = (
+            random_case(seed, 2**15, next(cores), either_version(seed // 4)) for seed in range(1200)
+        )
         small = (x.image for x in cases if x.plan.arena_bytes < 2**15)
         yield from (image.data for image in small if len(image.data) < 3000)
-        yield (FORMATS / "image-1.eqb").read_bytes()
+        yield from (make(seed).image.data for make in HAND_BUILT for seed in range(40))
+        yield from (path.read_bytes() for path in sorted(FORMATS.glob("image-*.eqb")))
     elif target == "agent":
         requests = [
             bytes([PROTOCOL["PROTOCOL_VERSION"], command, command, 0]) + bytes(size)
@@ -52,7 +56,7 @@ def seeds(target):
         ]
         yield from (piece(requests[0]) + piece(request) for request in requests)
     elif target == "replies":
-        from parsers import BOARD, IMAGE
+        from tools.fuzz.parsers import BOARD, IMAGE
 
         words = [1, 1, 2**32 - 1, 84_000_000, 0, 0, 0, 1, 2**20, 2**20, 0]
         hello = struct.pack("<11I", *words) + IMAGE.data[16:24] + IMAGE.data[12:16]

@@ -4,7 +4,6 @@ A record lists each file that edgeq wrote, with its digest. No other file, and n
 edited since, is ever replaced or deleted.
 """
 
-import hashlib
 import json
 import os
 from collections.abc import Iterable, Mapping
@@ -13,7 +12,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from edgeq.errors import EdgeqError, some
-from edgeq.files import read_file, refuse_overwriting, write_files
+from edgeq.files import digest_at, digest_of, read_file, refuse_overwriting, write_files
 
 RECORD = "edgeq-export.json"
 _VERSION = 1
@@ -106,8 +105,8 @@ class Folder:
         needed = {*files, *(x for member in members.values() for x in member.own + member.shared)}
         stale = [name for name in self._digests if name not in needed]
         refuse_overwriting([self.path / name for name in [*files, *stale]], inputs)
-        found = {name: self._digest_of(name) for name in [*files, *stale]}
-        digests = {name: _digest(data) for name, data in files.items()}
+        found = {name: digest_at(self.path / name) for name in [*files, *stale]}
+        digests = {name: digest_of(data) for name, data in files.items()}
         changed = [name for name in files if found[name] != digests[name]]
         users = [x for x in [*changed, *stale] if found[x] not in (None, self._digests.get(x))]
         if blocking := [name for name in users if name in files and name not in examples]:
@@ -132,19 +131,7 @@ class Folder:
                 (self.path / parent).rmdir()
         return Changes(tuple(removed), tuple(users))
 
-    def _digest_of(self, name: str) -> str | None:
-        """None where there is nothing, and empty for a link or a folder, which edgeq never made."""
-        path = self.path / name
-        if not os.path.lexists(path):
-            return None
-        return "" if path.is_symlink() or not path.is_file() else _digest(read_file(path, "file"))
-
 
 def _is_inside(name: str) -> bool:
     path = PureWindowsPath(name)  # which knows both kinds of slash
     return not path.anchor and ".." not in path.parts
-
-
-def _digest(data: bytes) -> str:
-    """A checkout that changes the line endings is no edit."""
-    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:16]

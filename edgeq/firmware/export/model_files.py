@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 import edgeq
 from edgeq import reference
-from edgeq.csource import FORMAT
 from edgeq.firmware.export import c_text, interface
 from edgeq.lower.coding import OutputCoding
 from edgeq.lower.driver import Lowered
 from edgeq.plan.image import Image
+from edgeq.plan.kernel_list import KERNELS
 from edgeq.plan.planner import io_bytes
 from edgeq.plan.shapes import Coverage
 
@@ -30,11 +30,6 @@ class ExportedModel:
     image: Image
     core: str
     kernels: tuple[str, ...]
-
-
-def kernel_names(mask: int) -> tuple[str, ...]:
-    numbers = [number for number in range(FORMAT["KERNEL_COUNT"]) if mask >> number & 1]
-    return tuple(str(FORMAT.name_of("KERNEL_", number)).lower() for number in numbers)
 
 
 def _noise(count: int, values: range | None) -> NDArray[Any]:
@@ -71,7 +66,7 @@ def template_values(model: ExportedModel, digest: str) -> dict[str, object]:
         "version": edgeq.__version__,
         "digest": digest,
         "header": model.image.header,
-        "has_every_kernel": len(model.kernels) == FORMAT["KERNEL_COUNT"],
+        "has_every_kernel": len(model.kernels) == len(KERNELS),
         "image_words": c_text.initializer(f"0x{word:08x}" for word in words),
         "input": taken,
         "outputs": outputs,

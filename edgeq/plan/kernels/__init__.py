@@ -1,5 +1,6 @@
 """The planner's side of each kernel in runtime_c/kernels."""
 
+from edgeq.hardware.cores import CORES, DEFAULT_CORE
 from edgeq.plan.fusion import Operation
 from edgeq.plan.kernels import (
     conv_direct,
@@ -11,7 +12,6 @@ from edgeq.plan.kernels import (
     gather,
     unweighted,
 )
-from edgeq.plan.kernels.cores import CORES, DEFAULT_CORE
 from edgeq.plan.kernels.variant import Variant
 
 __all__ = ["CORES", "DEFAULT_CORE", "Variant", "variants_of"]
@@ -21,4 +21,5 @@ _MODULES = conv_table, conv_lanes, conv_direct, depthwise, dense, floats, gather
 
 def variants_of(operation: Operation, core: str = DEFAULT_CORE) -> list[Variant]:
     """The ways to run the operation, with their costs on `core`. All give the same integers."""
-    return [variant for module in _MODULES for variant in module.variants(operation, CORES[core])]
+    costs = CORES[core].costs
+    return [variant for module in _MODULES for variant in module.variants(operation, costs)]

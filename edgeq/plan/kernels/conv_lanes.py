@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from edgeq.csource import FORMAT
+from edgeq.hardware.cores import KernelCosts
 from edgeq.network import Conv, Values, Window
 from edgeq.plan.fusion import Operation
-from edgeq.plan.kernels.cores import Core
 from edgeq.plan.kernels.packing import pack_finish, pack_window
 from edgeq.plan.kernels.variant import Variant, worth_offering
 from edgeq.plan.layout import ceil_div, round_up
@@ -21,7 +21,7 @@ _MOST_BYTES = 2**26
 _ROWS = (1, 2, 4, 8, 16, 32, 64)
 
 
-def variants(operation: Operation, core: Core) -> list[Variant]:
+def variants(operation: Operation, core: KernelCosts) -> list[Variant]:
     conv = operation.layer
     if not core.shuffle or not isinstance(conv, Conv) or conv.groups > 1:
         return []
@@ -56,7 +56,7 @@ class _LanesLayer:
             (width - 1) * window.stride_x + window.columns
         )
 
-    def variant(self, rows: int, core: Core) -> Variant:
+    def variant(self, rows: int, core: KernelCosts) -> Variant:
         height, width = self._operation.sums_size
         operands = self._band_pixels(rows) * self._depth
         pixels = round_up(rows * width, _TILE_PIXELS) if rows * width > 1 else 1

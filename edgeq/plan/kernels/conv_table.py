@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 
 from edgeq.csource import FORMAT
+from edgeq.hardware.cores import KernelCosts
 from edgeq.network import Conv, Window
 from edgeq.plan.fusion import Operation
-from edgeq.plan.kernels.cores import Core
 from edgeq.plan.kernels.costs import by_core, finish_cycles
 from edgeq.plan.kernels.packing import SignPlanes, pack_finish, pack_window, sign_planes
 from edgeq.plan.kernels.table_runs import Run, TableWeights
@@ -40,13 +40,13 @@ def fits_lanes(conv: Conv) -> bool:
     return conv.weights.size // len(conv.weights) * conv.inputs[0].high < _HALF_LANE
 
 
-def variants(operation: Operation, core: Core) -> list[Variant]:
+def variants(operation: Operation, core: KernelCosts) -> list[Variant]:
     conv = operation.layer
     if not isinstance(conv, Conv) or conv.is_dense or not fits_lanes(conv):
         return []
     if not (planes := sign_planes(conv)):
         return []
-    layers = [_TableLayer(operation, planes, is_transposed) for is_transposed in (0, 1)]
+    layers = [TableLayer(operation, planes, is_transposed) for is_transposed in (0, 1)]
     return worth_offering(x.variant(each, core) for x in layers for each in x.settings())
 
 
@@ -65,7 +65,7 @@ def _columns(window: Window, strip: int) -> list[int]:
     return columns + columns[-1:] * (len(columns) % 2)
 
 
-class _TableLayer:
+class TableLayer:
     """A layer as the kernel walks it: along its rows, or transposed."""
 
     def __init__(self, operation: Operation, planes: SignPlanes, is_transposed: int) -> None:
@@ -104,7 +104,7 @@ class _TableLayer:
         )
         return sorted({self._height, *(ceil_div(self._height, rows) for rows in best[:2])})
 
-    def variant(self, settings: Settings, core: Core) -> Variant:
+    def variant(self, settings: Settings, core: KernelCosts) -> Variant:
         window, runs = self._window, self._runs(settings.live)
         ring_rows = min(
             ceil_div(window.rows, window.stride_y), ceil_div(self._height, settings.bands)
@@ -131,7 +131,7 @@ class _TableLayer:
             settings=vars(settings),
         )
 
-    def _cycles(self, settings: Settings, core: Core, runs: int, qwords: float) -> float:
+    def _cycles(self, settings: Settings, core: KernelCosts, runs: int, qwords: float) -> float:
         window, strip = self._window, settings.strip
         rows = ceil_div(self._height, settings.bands)
         input_rows = min((rows - 1) * window.stride_y + window.rows, rows * window.height)
@@ -152,7 +152,7 @@ class _TableLayer:
             kernel_rows * look_ups + input_rows * build + rows * finish
         )
 
-    def _slow_path_cycles(self, core: Core) -> float:
+    def _slow_path_cycles(self, core: KernelCosts) -> float:
         """The cycles for pixels that are not whole qwords, and for sums that leave their lanes."""
         height, width, channels = self._conv.inputs[0].shape
         cycles = finish_cycles(self._operation, core) * by_core(core, 0.9, 0.5)

@@ -2,18 +2,18 @@
 
 import math
 
+from edgeq.hardware.cores import KernelCosts
 from edgeq.network import Affine, Threshold
 from edgeq.plan.fusion import Operation
-from edgeq.plan.kernels.cores import Core
 from edgeq.plan.layout import QWORD_CODES, ceil_div
 
 
-def by_core(core: Core, with_dsp: float, portable: float) -> float:
+def by_core(core: KernelCosts, with_dsp: float, portable: float) -> float:
     """The Cortex-M4's figure for a core that multiplies pairs, or else the Cortex-M0+'s."""
     return with_dsp if core.multiply < 2 else portable
 
 
-def finish_cycles(operation: Operation, core: Core) -> float:
+def finish_cycles(operation: Operation, core: KernelCosts) -> float:
     """What a convolution's finish takes beyond the fast path, which is whole qwords of codes."""
     pixels, channels = math.prod(operation.sums_size), operation.output.channels
     if operation.gives_codes:

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from edgeq.csource import FORMAT
+from edgeq.hardware.cores import KernelCosts
 from edgeq.network import Conv, Values
 from edgeq.plan.fusion import Operation
-from edgeq.plan.kernels.cores import Core
 from edgeq.plan.kernels.costs import by_core, finish_cycles
 from edgeq.plan.kernels.packing import (
     SignPlanes,
@@ -26,7 +26,7 @@ _SLICED_CHUNK, _DIRECT_CHUNK = FORMAT["SLICED_CHUNK"], FORMAT["DIRECT_CHUNK"]
 _QWORD_ROWS = 32
 
 
-def variants(operation: Operation, core: Core) -> Iterator[Variant]:
+def variants(operation: Operation, core: KernelCosts) -> Iterator[Variant]:
     conv = operation.layer
     if not isinstance(conv, Conv) or not conv.is_dense:
         return

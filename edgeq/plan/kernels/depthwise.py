@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 
 from edgeq.csource import FORMAT
+from edgeq.hardware.cores import KernelCosts
 from edgeq.network import Conv, Values
 from edgeq.plan.fusion import Operation
-from edgeq.plan.kernels.cores import Core
 from edgeq.plan.kernels.costs import by_core, finish_cycles
 from edgeq.plan.kernels.packing import (
     middles_swapped,
@@ -23,7 +23,7 @@ _ROWS = (1, 2, 4, 8, 16, 32)
 _DIRECT_CHANNELS = 8
 
 
-def variants(operation: Operation, core: Core) -> list[Variant]:
+def variants(operation: Operation, core: KernelCosts) -> list[Variant]:
     conv = operation.layer
     if not isinstance(conv, Conv) or conv.is_dense:
         return []

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from edgeq.csource import FORMAT
+from edgeq.hardware.cores import KernelCosts
 from edgeq.network import FloatConv, FloatMap
 from edgeq.plan.fusion import Operation
-from edgeq.plan.kernels.cores import Core
 from edgeq.plan.kernels.costs import by_core
 from edgeq.plan.kernels.packing import pack_window
 from edgeq.plan.kernels.variant import Variant
 
 
-def variants(operation: Operation, core: Core) -> Iterator[Variant]:
+def variants(operation: Operation, core: KernelCosts) -> Iterator[Variant]:
     layer = operation.layer
     if isinstance(layer, FloatConv):
         # Half the bytes wherever that loses nothing, as in a model that was saved in float16.

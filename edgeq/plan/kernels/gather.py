@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeq.csource import FORMAT
+from edgeq.hardware.cores import KernelCosts
 from edgeq.network import Gather
 from edgeq.plan.fusion import Operation
-from edgeq.plan.kernels.cores import Core
 from edgeq.plan.kernels.costs import by_core
 from edgeq.plan.kernels.variant import Variant
 
@@ -17,7 +17,7 @@ _FILL = -(2**31)
 """The entry for the fill. A sum of three entries stays negative if one of them is this."""
 
 
-def variants(operation: Operation, core: Core) -> Iterator[Variant]:
+def variants(operation: Operation, core: KernelCosts) -> Iterator[Variant]:
     if isinstance(operation.layer, Gather):
         cycles = 400 + operation.output.size * by_core(core, 90, 120)
         yield Variant("gather", partial(_params, operation.layer), cycles)

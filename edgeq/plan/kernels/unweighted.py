@@ -5,16 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from edgeq.csource import FORMAT
+from edgeq.hardware.cores import KernelCosts
 from edgeq.network import Affine, Layer, Lookup, Mean, Pool, SumPool, Threshold
 from edgeq.plan.fusion import Input, Operation, Output
-from edgeq.plan.kernels.cores import Core
 from edgeq.plan.kernels.costs import by_core
 from edgeq.plan.kernels.packing import pack_bits, pack_finish, pack_window
 from edgeq.plan.kernels.variant import Variant
 from edgeq.plan.layout import QWORD_CODES, ceil_div
 
 
-def variants(operation: Operation, core: Core) -> Iterator[Variant]:
+def variants(operation: Operation, core: KernelCosts) -> Iterator[Variant]:
     def variant(kernel: str, *parts: bytes) -> Variant:
         return Variant(kernel, lambda: b"".join(parts), _cycles(operation.layer, core))
 
@@ -49,7 +49,7 @@ def variants(operation: Operation, core: Core) -> Iterator[Variant]:
             yield variant("affine", params, records)
 
 
-def _cycles(layer: Layer, core: Core) -> float:
+def _cycles(layer: Layer, core: KernelCosts) -> float:
     output = layer.output
     match layer:
         case Input():
@@ -70,7 +70,7 @@ def _cycles(layer: Layer, core: Core) -> float:
     return 350 + output.size * each
 
 
-def _pool_cycles(layer: Pool | SumPool, core: Core) -> float:
+def _pool_cycles(layer: Pool | SumPool, core: KernelCosts) -> float:
     """The cycles for one element of the output."""
     source = layer.inputs[0]
     rows = min(layer.window.height, source.shape[0])
