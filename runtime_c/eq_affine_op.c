@@ -16,8 +16,8 @@ static const uint32_t rounding_limits[EQ_ROUND_DOWN + 1][4] = {
     [EQ_ROUND_DOWN] = {NEVER, NEVER, 0, 0},
 };
 
-/* In words of 32 bits, as these cores shift no more at once. A fraction's last bit also stands for
- * all the bits below it. */
+/* Divides in words of 32 bits, as these cores shift no more at once. A fraction's last bit also
+ * stands for all the bits below it. */
 EQ_INLINE int32_t divide(uint64_t sum, const eq_affine *record, const uint32_t *limits)
 {
     const uint32_t shift = record->shift % 32, unit = 1u << record->guard % 32;

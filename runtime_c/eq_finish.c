@@ -93,7 +93,7 @@ static int32_t thresholds_reached(int32_t sum, const int32_t *record, uint32_t l
     return (int32_t)code;
 }
 
-/* At most a qword's worth of channels. */
+/* Finishes and stores at most a qword's worth of channels. */
 static void put_some(const eq_finish *finish, const eq_view *out, uint32_t index,
                      const int32_t *record, int32_t *sums, uint32_t count)
 {

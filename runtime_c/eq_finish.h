@@ -45,7 +45,7 @@ EQ_INLINE uint32_t eq_sums_width(const eq_finish *finish, const eq_view *out)
 /* A kernel that can pool calls this first. */
 void eq_finish_start(const eq_finish *finish, const eq_view *out);
 
-/* Where channel 0 of the sums at (y, x) goes. */
+/* The index where channel 0 of the sums at (y, x) goes. */
 EQ_INLINE uint32_t eq_finish_index(const eq_finish *finish, const eq_view *out, uint32_t y,
                                    uint32_t x)
 {

@@ -137,8 +137,8 @@ enum {
  * counted from the strip's first window, and then the eq_table_runs. kernels/conv_table.h explains
  * the words. */
 typedef struct {
-    eq_window window;       /* as the kernel walks the map */
-    uint32_t is_transposed; /* then its rows are the tensors' columns */
+    eq_window window;       /* the window as the kernel walks the map */
+    uint32_t is_transposed; /* 1 if the kernel's rows are the tensors' columns */
     uint32_t pad_code;
     uint32_t weight_bits; /* 1 or 2 */
     uint32_t strip;       /* a tile's width */
@@ -188,7 +188,7 @@ enum {
 typedef struct {
     eq_window window;
     uint32_t pad_code;
-    uint32_t is_dense;    /* then the whole input is one pixel */
+    uint32_t is_dense;    /* 1 if the whole input is one pixel */
     uint32_t weight_bits; /* 1 or 16 */
     uint32_t rows;        /* output rows in a band */
     eq_finish finish;

@@ -9,7 +9,7 @@
 #ifdef __GNUC__
 #define EQ_INLINE static inline __attribute__((always_inline))
 #define EQ_ONE_COPY __attribute__((noinline)) /* one copy serves the callers in its own file too */
-#define EQ_UNROLL _Pragma("GCC unroll 16") /* for a loop whose count is a constant */
+#define EQ_UNROLL _Pragma("GCC unroll 16") /* unrolls a loop whose count is a constant */
 #define EQ_ASSEMBLY __attribute__((naked, noinline))
 #define EQ_UNUSED __attribute__((unused))
 typedef uint32_t __attribute__((may_alias)) eq_any_word; /* reads or writes narrower elements */
@@ -69,7 +69,7 @@ typedef uint32_t eq_any_word;
 #else
 #define EQ_SHUFFLES 0
 #endif
-/* Those, or Helium. */
+/* Vectors of any kind: those above, or Helium. */
 #if EQ_SHUFFLES || (EQ_ARM_DSP && defined(__ARM_FEATURE_MVE))
 #define EQ_VECTORS 1
 #else

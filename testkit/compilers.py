@@ -55,7 +55,8 @@ def clang_for(target):
         return [*clang, "-fPIC", "-isystem", zig_folder() / "lib/include"]
     triple = CORES[target].triple.replace("riscv64", "riscv32")
     headers = ["-ffreestanding", "-nostdinc", "-isystem", zig_folder() / "lib/include"]
-    enums = ["-fshort-enums"] * triple.startswith("arm")  # as the linker's library has them
+    # Arm's linker library has short enums.
+    enums = ["-fshort-enums"] if triple.startswith("arm") else []
     return [*clang, f"--target={triple}", *CORES[target].flags, *headers, *enums]
 
 
@@ -87,7 +88,7 @@ def symbols_of(path):
 
 
 def in_flash(program):
-    """Its sections that have contents."""
+    """The program's sections that have contents."""
     return [x for x in elf_of(program).iter_sections("SHT_PROGBITS") if x["sh_addr"]]
 
 

@@ -86,7 +86,7 @@ def check_two_models(models, compiler, target, options, folder):
 
 
 def shared_library(folder, *patterns):
-    """Those sources of a flat export, compiled and loaded."""
+    """A flat export's matching sources, compiled and loaded."""
     sources = [path for pattern in patterns for path in folder.glob(pattern)]
     library = folder / "library.so"
     check_call(require("gcc"), *WARNINGS, "-shared", "-fPIC", *sources, "-o", library)

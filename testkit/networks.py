@@ -94,7 +94,9 @@ class Maker:
     def window(self, dense=False):
         """A convolution's window, its output's size, and its weights' shape."""
         height, width, channels = self.last.shape
-        outputs = self.pick(CHANNELS[:11] + [16, 32] + [48, 144, 150] * (height * width < 99))
+        outputs = self.pick(
+            CHANNELS[:11] + [16, 32] + ([48, 144, 150] if height * width < 99 else [])
+        )
         if dense:
             return Window(height, width), (1, 1), (outputs, height, width, channels)
         dy, dx = self.pick([(1, 1)] * 4 + [(2, 2), (1, 3), (3, 1)])
@@ -199,7 +201,8 @@ class Maker:
         low[0] = 0
         output = Tensor(self.last.shape, 0, high, is_codes=high <= 255)
         rounding = self.pick(list(Rounding))
-        shifts = tuple(self.pick([0, 0, 3]) * bool(others and t.is_codes) for t in inputs)
+        drawn = [(self.pick([0, 0, 3]), tensor) for tensor in inputs]
+        shifts = tuple(bits if others and tensor.is_codes else 0 for bits, tensor in drawn)
         self.add(
             Affine,
             inputs,
@@ -255,7 +258,8 @@ class Maker:
                 self.float_map,
                 self.mean,
             ]
-            choices += [self.lookup] * 2 * (self.last.bits == 8)
+            if self.last.bits == 8:
+                choices += [self.lookup] * 2
             choices += [lambda: self.conv(dense=True)] * 2 + [lambda: self.gather(*twins[:3])]
             choices += [lambda: self.affine(*[t for t in twins if not t.is_float][:3])]
         if self.layers and self.pick(range(12)) == 0:

@@ -19,7 +19,7 @@ class Machine:
     triple: str
     flags: tuple
     board: str | None = None
-    """One of qemu-system-arm's, or None for qemu-aarch64."""
+    """A board of qemu-system-arm, or None for qemu-aarch64."""
     ram: int = 0
     clock_mhz: int = 0
 
@@ -40,7 +40,7 @@ def _compiler(name, machine):
     if name == "gcc":
         return [require(f"{machine.triple}-gcc"), *machine.flags]
     headers = ["-nostdinc", "-isystem", zig_folder() / "lib/include"]
-    enums = ["-fshort-enums"] * bool(machine.board)  # as the linker's library has them
+    enums = ["-fshort-enums"] if machine.board else []  # Arm's linker library has short enums
     return [
         zig_folder() / "zig",
         "clang",
@@ -65,7 +65,7 @@ class Program:
             "-nostdlib",
             "-static",
             "-Wl,-e,start,-z,noexecstack",
-            *[places] * bool(machine.board),
+            *([places] if machine.board else []),
         ]
         check_call(*_compiler("gcc", machine), *linking, *objects, "-lgcc", "-o", self.elf)
 

@@ -17,16 +17,18 @@ def struct_table(header, name, body):
     fields = re.findall(rf"(\w+) (\w+)(?:\[(\w+)\])?; *(?:{COMMENT})?", body, re.DOTALL)
     for kind, field, count, note in fields:
         length = header[count[3:]] if count.startswith("EQ_") else count
-        shown = kind.removesuffix("_t") + f"[{length}]" * bool(count)
+        shown = kind.removesuffix("_t") + (f"[{length}]" if count else "")
         yield f"| {header.offset(name, field)} | `{field}` | {shown} | {sentence(note)} |"
 
 
-def enum_table(body):
+def enum_table(header, body):
     yield "| Constant | Value | Note |\n|---|--:|---|"
     for above, name, value, note in re.findall(
-        rf"(?:\n *{COMMENT}\s*)?(EQ_\w+) = (\w+),? *(?:{COMMENT})?", body, re.DOTALL
+        rf"(?:\n *{COMMENT}\s*)?(EQ_\w+)(?: = ([^,/\n]+?))?(?:,|(?=\s*(?:/\*|$))) *(?:{COMMENT})?",
+        body,
+        re.DOTALL,
     ):
-        yield f"| `{name}` | {value} | {sentence(above + note)} |"
+        yield f"| `{name}` | {value or header[name[3:]]} | {sentence(above + note)} |"
 
 
 def main():
@@ -45,7 +47,11 @@ def main():
             if note:
                 print(f"\n{sentence(note)}")
             if kind:
-                print("", *struct_table(header, name, body) if name else enum_table(body), sep="\n")
+                print(
+                    "",
+                    *struct_table(header, name, body) if name else enum_table(header, body),
+                    sep="\n",
+                )
 
 
 if __name__ == "__main__":

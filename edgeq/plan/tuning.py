@@ -172,7 +172,7 @@ def is_tunable(step: Step, core: str) -> bool:
 
 
 def tuned(plan: Plan, entries: dict[str, Entry], core: str, arena_limit: int | None) -> Plan:
-    """Where the fastest variant does not fit, the cost model's stays, since that does."""
+    """The plan with the measured variants. Where one does not fit, the cost model's stays."""
     missing = []
 
     def wishes(step: Step) -> Iterator[Variant]:

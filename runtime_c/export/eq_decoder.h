@@ -31,9 +31,9 @@ float eq_softmax(eq_decoder *decoder, eq_stage *before, uint32_t i, uint32_t len
                  uint32_t stride, bool is_log);
 
 enum {
-    EQ_RANK_SMALLEST = 1,  /* and not the largest */
-    EQ_RANK_LAST_WINS = 2, /* of equal elements */
-    EQ_RANK_VALUES = 4     /* and not their places */
+    EQ_RANK_SMALLEST = 1,  /* rank the smallest first, and not the largest */
+    EQ_RANK_LAST_WINS = 2, /* the last of equal elements ranks first */
+    EQ_RANK_VALUES = 4     /* give the values, and not their places */
 };
 
 /* Element i of the `count` best along the axis: ArgMax and TopK. */

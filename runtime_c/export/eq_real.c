@@ -11,7 +11,7 @@ typedef union {
 
 static float magnitude_of(float x) { return x < 0 ? -x : x; }
 
-/* For a value from 0 to 2^31. */
+/* The floor of a value from 0 to 2^31. */
 static float floor_of(float x) { return (float)(int32_t)x; }
 
 static float ceiling_of(float x) { return floor_of(x) < x ? floor_of(x) + 1 : floor_of(x); }

@@ -17,7 +17,7 @@ float eq_real_clamp(float x, float low, float high);
 /* How many of `count` edges x reaches. */
 float eq_real_staircase(float x, const float *edges, uint32_t count);
 
-/* Each is within a few units in the last place. */
+/* Each of these functions is within a few units in the last place. */
 float eq_real_exp(float x);
 float eq_real_log(float x);
 float eq_real_sigmoid(float x);

@@ -29,7 +29,7 @@ static uint32_t kind_of(const eq_tensor *tensor)
     return tensor->layout == EQ_LAYOUT_PACKED ? (uint32_t)EQ_LAYOUT_BYTES : tensor->layout;
 }
 
-/* Each model starts with its input, where this stops at the latest. */
+/* The loop stops at the input step at the latest, with which each model starts. */
 static bool outputs_match(const eq_model *a, const eq_model *b)
 {
     for (uint32_t back = 1;; back++) {

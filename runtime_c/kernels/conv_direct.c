@@ -16,7 +16,7 @@ typedef struct {
     uint32_t inputs, outputs; /* the channels of a group */
     uint32_t column, length;  /* the codes of a column, and of a patch */
     uint32_t stride;            /* in columns, from one patch to the next */
-    uint32_t columns;         /* of a block */
+    uint32_t columns;         /* the columns under a block of pixels */
     bool shares_columns;
 } layer;
 

@@ -3,7 +3,8 @@
 
 #if EQ_ARM_DSP
 
-/* As eq_codes_of(), from the last channel down, with each record loaded once for three pixels.
+/* Does what eq_codes_of() does, from the last channel down, with each record loaded once for three
+ * pixels.
  *
  *   r0 sums   r1 records   r2 where codes go   r3 its start   r4-r6 thresholds   r7-r9 sums
  *   r10, r11, ip misses   lr a difference   [sp] the records at the end of this qword */

@@ -11,8 +11,8 @@ typedef struct {
     eq_view in;
     eq_band band;
     bool shuffles;
-    uint32_t height, width; /* of the sums */
-    uint32_t rows;          /* of them, in a band */
+    uint32_t height, width; /* the sides of the map of sums */
+    uint32_t rows;          /* the rows of sums in a band */
     uint32_t spans, span;   /* a kernel row's operands lie in so many unbroken spans, so long */
     uint32_t stride;        /* in operands, from one term to the next */
     uint32_t terms, table_bytes;
@@ -85,7 +85,7 @@ static void list_offsets(const layer *l, uint32_t *offsets)
     }
 }
 
-/* Those of up to two blocks, from `channel` on. */
+/* Places the thresholds of up to two blocks, from `channel` on. */
 static void place_thresholds(const layer *l, uint32_t channel, eq_block *thresholds)
 {
     const int32_t *records = eq_finish_records(&l->params->finish);
@@ -137,7 +137,8 @@ static void finish_sums(const layer *l, const eq_lanes_tile *tile, uint32_t bloc
     }
 }
 
-/* The band's `rows` rows from `top` on, for the tile's blocks. A tile may reach over several rows. */
+/* The band's `rows` rows from `top` on, for the tile's blocks. A tile may reach over several
+ * rows. */
 static void run_blocks(const layer *l, eq_lanes_tile *tile, uint32_t top, uint32_t rows,
                        uint32_t channel)
 {

@@ -23,9 +23,9 @@ enum {
     EQ_BYTE_CODES = 4,
     EQ_SHUFFLE_ENTRIES = 16,
     EQ_SHUFFLE_RUN = 21,
-    EQ_LANES_PIXELS = 4, /* of a tile */
+    EQ_LANES_PIXELS = 4, /* the pixels of a tile */
     EQ_LANES_BLOCKS = 2,
-    EQ_BLOCK_BYTES = EQ_BLOCK_CHANNELS / EQ_BYTE_CODES /* of a block's output codes */
+    EQ_BLOCK_BYTES = EQ_BLOCK_CHANNELS / EQ_BYTE_CODES /* the size of a block's codes */
 };
 
 /* A block's sums, biases, thresholds and 16-bit weights have channel 4b + i in place [i][b]. So the
@@ -44,7 +44,7 @@ typedef struct {
     const uint32_t *offsets; /* in operands, for each term */
     uint32_t terms;
     const uint8_t *tables;
-    const uint8_t *weights; /* of the first block */
+    const uint8_t *weights; /* the first block's weights */
     uint32_t block_bytes;
     eq_block sums[EQ_LANES_BLOCKS][EQ_LANES_PIXELS] EQ_ON_VECTORS;
 } eq_lanes_tile;
@@ -64,7 +64,7 @@ typedef struct {
     const eq_conv_lanes_params *params;
     const eq_view *in;
     uint32_t depth;   /* the operands of a pixel */
-    uint32_t columns; /* with the padding */
+    uint32_t columns; /* the band's width, with the padding */
     uint16_t *operands;
 } eq_band;
 

@@ -25,7 +25,8 @@ static void widen(const uint8_t *restrict bytes, uint32_t count, uint32_t factor
     }
 }
 
-/* From the input's element `index` on. A pixel's last table gets codes of 0 for missing channels. */
+/* Copies pixels from the input's element `index` on. A pixel's last table gets codes of 0 for
+ * missing channels. */
 static uint16_t *copy(const eq_band *band, uint32_t index, uint32_t pixels, uint16_t *operands)
 {
     const eq_view *in = band->in;

@@ -85,7 +85,7 @@ void eq_lanes_shuffle(eq_lanes_tile *tile)
     }
 }
 
-/* One part, for one or two pixels from `first` on. */
+/* Multiplies one part, for one or two pixels from `first` on. */
 EQ_INLINE void multiply(eq_lanes_tile *tile, uint32_t first, uint32_t pixels, uint32_t part)
 {
     typedef uint32_t two_codes __attribute__((aligned(2), may_alias));

@@ -53,16 +53,16 @@ EQ_INLINE uint32_t eq_chunk_words(uint32_t left)
 typedef struct {
     const eq_conv_table_params *params;
     const eq_view *in, *out;
-    const uint32_t *columns; /* of the planes */
+    const uint32_t *columns; /* each plane's input column */
     const uint32_t *weights;
-    const int8_t *lowest; /* for 2-bit weights */
+    const int8_t *lowest; /* each channel's lowest 2-bit weight */
     uint32_t in_height, in_width;
     uint32_t down, across;  /* the input's elements from row to row, and from column to column */
-    uint32_t height, width; /* of the sums */
+    uint32_t height, width; /* the sides of the map of sums */
     uint32_t words;         /* the strip, or the width if that is less */
-    uint32_t sums;          /* for each pixel: one for each row of weights */
+    uint32_t sums;          /* a pixel's sums: one for each row of weights */
     uint32_t y[EQ_LANES], x[EQ_LANES]; /* each tile's corner; that of an idle lane is off the map */
-    uint32_t top[EQ_LANES], left[EQ_LANES]; /* of its first window; negative ones wrap around */
+    uint32_t top[EQ_LANES], left[EQ_LANES]; /* its first window's corner, which may wrap around */
 } eq_tiles;
 
 /* For each of one or more units, puts lane l's qword of each plane into entry l of its tables.
@@ -82,7 +82,7 @@ typedef struct {
     const uint32_t *weights; /* [sum][qword]; the qword after them may be read too */
     uint32_t *acc;           /* [chunk][sum][lanes 0 and 2, then lanes 1 and 3][word] */
     uint32_t sums;
-    uint32_t is_first; /* then the accumulators hold nothing yet */
+    uint32_t is_first; /* 1 if the accumulators hold nothing yet */
     uint32_t idle_pairs;
 } eq_look_ups;
 
@@ -105,8 +105,8 @@ EQ_INLINE void eq_next_chunk(eq_look_ups *run, uint32_t words)
 
 /* The complete accumulators of one word of the strips. */
 typedef struct {
-    const uint32_t *acc; /* of lanes 0 and 2; those of lanes 1 and 3 come `words` later */
-    uint32_t words;      /* of its chunk */
+    const uint32_t *acc; /* the sums of lanes 0 and 2; those of lanes 1 and 3 come `words` later */
+    uint32_t words;      /* the size of its chunk */
     uint32_t all[2];     /* A, for each of the two */
 } eq_word_sums;
 
@@ -116,7 +116,7 @@ void eq_table_threshold(const eq_word_sums *word, const uint32_t *records, uint3
 
 #define EQ_NO_PIXEL 0xFFFFFFFFu
 
-/* With vectors: thresholds and stores a whole chunk. `pixels` is [word][lane], and says where each
+/* Thresholds and stores a whole chunk in vectors. `pixels` is [word][lane], and says where each
  * goes in the output. */
 void eq_table_finish_chunk(const eq_tiles *tiles, const uint32_t *acc, const uint32_t *pixels);
 

@@ -1,7 +1,7 @@
 /* Table kn2row: building tables for Helium, NEON and AVX2. conv_table_build.c is its portable form.
  *
- * A vector is four planes. A walk stores 32 entries in Gray code order, where each is the one before
- * plus or minus one channel. The table of six channels takes two walks. */
+ * A vector is four planes. A walk stores 32 entries in Gray code order, where each is the one
+ * before plus or minus one channel. The table of six channels takes two walks. */
 #include "conv_table.h"
 #include "vector.h"
 
@@ -34,7 +34,7 @@ EQ_INLINE void walk(uint32_t *entry, uint32_t planes, eq_vector sums, const eq_v
     }
 }
 
-/* As eq_quads_of() and eq_channel_lanes(), for four planes. */
+/* Does what eq_quads_of() and eq_channel_lanes() do, for four planes. */
 EQ_NOINLINE void take_apart(const uint32_t *plane, uint32_t planes, eq_vector *channels)
 {
     const eq_vector a = eq_load(plane), b = eq_load(plane + planes);

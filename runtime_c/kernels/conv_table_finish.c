@@ -1,8 +1,8 @@
 /* Table kn2row: from accumulators to outputs. conv_table.h has the method. */
 #include "conv_table.h"
 
-/* Any other kind of output, and 2-bit weights, by way of 32-bit sums. Plain sums go straight to
- * their place. */
+/* Finishes outputs other than codes, and 2-bit weights, by way of 32-bit sums. Plain sums go
+ * straight to their place. */
 EQ_NOINLINE void finish_sums(const eq_tiles *tiles, const eq_word_sums *word, uint32_t lane,
                              uint32_t pixel)
 {
@@ -40,7 +40,7 @@ typedef struct {
     bool takes_qwords; /* those codes are whole qwords, and are not pooled */
 } lane_rows;
 
-/* Where word `j` of the strips goes in the output. */
+/* The index where word `j` of the strips goes in the output. */
 EQ_INLINE uint32_t pixel_of(const eq_tiles *tiles, const lane_rows *rows, uint32_t j, uint32_t lane)
 {
     const uint32_t x = rows->x[lane] + j;

@@ -99,7 +99,7 @@ static EQ_ASSEMBLY void look_up(EQ_UNUSED const eq_look_ups *run, EQ_UNUSED uint
             "lsl lr, r3, #2\n mul r9, r9, r5\n add r9, r8, r9, lsl #3\n"
             "subs r5, #2\n itt lo\n movlo r5, #0\n addlo r10, r10, #2\n"
             "str r8, [sp, #96]\n str r10, [sp, #100]\n str r9, [sp, #116]\n str lr, [sp, #120]\n"
-            /* Where to start the loop, and where each sum. */
+            /* Find where the loop starts, and where each sum does. */
             "adr r4, 4f\n add r5, r4, r5, lsl #4\n adds r4, #1\n ldm r5, {r5, r6, r8, r9}\n"
             "add r6, r4\n mls r6, r2, r8, r6\n mla r6, ip, r9, r6\n str r6, [sp, #112]\n"
             "add r5, r4\n str r5, [sp, #104]\n"

@@ -1,4 +1,5 @@
-/* Table kn2row: the inner loop for Helium, NEON and AVX2. conv_table_look_up.c is its portable form.
+/* Table kn2row: the inner loop for Helium, NEON and AVX2. conv_table_look_up.c is its portable
+ * form.
  *
  * A chunk is one vector. Finding an entry takes three instructions and adding a chunk takes two, so
  * up to four chunks share each look-up. A last chunk of fewer words is loaded whole: what lies

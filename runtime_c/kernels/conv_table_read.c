@@ -1,7 +1,7 @@
 /* Table kn2row: from the input to each plane's qwords. conv_table.h has the method. */
 #include "conv_table.h"
 
-/* One unit, where a pixel is whole qwords. */
+/* Reads one unit, where a pixel is whole qwords. */
 EQ_INLINE void read_whole(const eq_tiles *tiles, uint32_t row, uint32_t unit, uint32_t *entries)
 {
     const uint32_t across = tiles->across / EQ_QWORD_CODES;

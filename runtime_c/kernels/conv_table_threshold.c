@@ -50,7 +50,7 @@ EQ_INLINE uint32_t shift_in(uint32_t codes, uint32_t lanes, const uint32_t *reco
     return (upper & SIGNS) | ((lower & SIGNS) | codes >> 1) >> 1;
 }
 
-/* Two lanes of up to eight channels. */
+/* Thresholds two lanes of up to eight channels. */
 EQ_NOINLINE uint32_t threshold_pair(const uint32_t *acc, uint32_t stride, uint32_t base,
                                     const uint32_t *record, uint32_t count)
 {

@@ -9,7 +9,7 @@
 
 enum { OCTET = 8, SUM_WORDS = 2 * EQ_CHUNK_WORDS };
 
-/* Two lanes of up to eight channels. */
+/* Thresholds two lanes of up to eight channels. */
 EQ_INLINE eq_vector threshold_pair(const uint32_t *acc, eq_vector base, const uint32_t *record,
                                    uint32_t count)
 {

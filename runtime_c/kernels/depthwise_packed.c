@@ -10,7 +10,7 @@
 typedef struct {
     eq_taps taps;
     uint32_t constants[EQ_LANE_WORDS];
-    uint32_t pitch; /* of the padded input */
+    uint32_t pitch; /* the width of the padded input */
     uint32_t channel, count;
 } unit;
 

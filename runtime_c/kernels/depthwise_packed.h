@@ -19,7 +19,7 @@ typedef struct {
     uint32_t flips[EQ_MAX_PACKED_TAPS];
     uint32_t offsets[EQ_MAX_PACKED_TAPS]; /* from the window's corner */
     uint32_t taps;
-    bool is_3x3; /* with its columns side by side */
+    bool is_3x3; /* whether the window is 3 x 3, with its columns side by side */
 } eq_taps;
 
 /* A row of windows over padded input. */

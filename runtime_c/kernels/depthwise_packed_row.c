@@ -68,7 +68,7 @@ EQ_INLINE uint32_t threshold(const eq_taps *taps, const uint32_t *lanes)
 #define ADD_TWO(all, odd)                                                                         \
     FLIP(r2, r5, r2, r5) FLIP(r3, r6, r3, r6)                                                     \
     "umaal " #all ", r2, r3, ip\n umaal " #odd ", r5, r6, ip\n"
-/* From the nibbles of two sums to bytes: the low ones in `a`, and the high ones in `high`. */
+/* Widens the nibbles of two sums to bytes: the low ones in `a`, and the high ones in `high`. */
 #define WIDEN(a, b, high)                                                                         \
     "and " #high ", r7, " #a ", lsr #4\n and r6, r7, " #b ", lsr #4\n add " #high ", r6\n"        \
     "add " #a ", " #b "\n sub " #a ", " #a ", " #high ", lsl #4\n"

@@ -17,7 +17,7 @@ void eq_widen_weights(const void *weights, uint32_t bits, uint32_t first, uint32
 void eq_widen_codes(const eq_view *in, uint32_t index, uint32_t stride, uint32_t count,
                     int16_t *wide, uint32_t spacing);
 
-/* Of the low halves of two words, and of their high halves. Codes are not negative. */
+/* The products of the low halves of two words, and of their high halves. Codes are not negative. */
 EQ_INLINE uint32_t eq_low_product(uint32_t codes, uint32_t weights)
 {
     return (uint32_t)((int32_t)(codes & 0xFFFF) * (int16_t)weights);
@@ -33,13 +33,13 @@ typedef struct {
     const int16_t *patches;
     uint32_t pitch;         /* even */
     const int16_t *weights; /* [two channels][pair of taps][channel][tap] */
-    uint32_t pairs;         /* of taps */
+    uint32_t pairs;         /* the pairs of taps in a patch */
     int32_t *sums, *end;    /* [channel][patch] */
 } eq_tile;
 
 void eq_multiply_tile(const eq_tile *tile);
 
-/* With records of EQ_FINISH_CODES, the codes of a tile's first `count` channels. */
+/* Finds the codes of a tile's first `count` channels, from records of EQ_FINISH_CODES. */
 void eq_threshold_tile(const int32_t *sums, const int32_t *records, uint32_t count,
                        uint32_t codes[EQ_TILE_PIXELS][EQ_BATCH_QWORDS]);
 

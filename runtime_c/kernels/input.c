@@ -73,7 +73,7 @@ static bool pack(const eq_input_params *params, const uint8_t *input, uint32_t c
     return valid && are_at_most(params->max_code, qwords, eq_ceil_div(count, EQ_QWORD_CODES));
 }
 
-/* Also for the bytes of floats, for which `low` is 0 and `max_code` 255. */
+/* This also copies the bytes of floats, for which `low` is 0 and `max_code` 255. */
 static bool copy(const eq_input_params *params, const uint8_t *input, uint32_t count,
                  uint8_t *codes)
 {
@@ -97,7 +97,7 @@ static bool copy(const eq_input_params *params, const uint8_t *input, uint32_t c
     return valid;
 }
 
-/* The same modulo 65536, for 16-bit integers. */
+/* Widens 16-bit integers, whose codes are taken modulo 65536. */
 static bool widen(const eq_input_params *params, const uint8_t *input, uint32_t count,
                   int32_t *codes)
 {

@@ -15,7 +15,7 @@ static EQ_COLD bool check(const eq_call *call)
            eq_sizes_are(call, sizeof *params + 4 * (params->functions + records), 0);
 }
 
-/* By their bits, which needs no library on a core without an FPU. */
+/* Compares floats by their bits, which needs no library on a core without an FPU. */
 static bool is_less(float a, float b)
 {
     return eq_float_order(eq_bits_of(a)) < eq_float_order(eq_bits_of(b));

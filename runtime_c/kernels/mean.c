@@ -10,7 +10,7 @@ static EQ_COLD bool check(const eq_call *call)
            eq_elements(&call->out) == call->out.channels && eq_sizes_are(call, sizeof *params, 0);
 }
 
-/* By long division, as these cores divide 32 bits at most. */
+/* The quotient is found by long division, as these cores divide 32 bits at most. */
 static int32_t rounded_quotient(uint64_t dividend, uint32_t divisor)
 {
     uint32_t quotient = 0;

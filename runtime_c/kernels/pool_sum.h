@@ -18,8 +18,8 @@ EQ_INLINE bool eq_pool_sum_check(const eq_call *call)
            eq_sizes_are(call, sizeof *params + 4 * factors, 0);
 }
 
-/* One output. `add` takes a sum, an element and `zero`; `scale` a sum and a factor. `layout` is the
- * input's, so that a caller can make it a constant. */
+/* Computes one output. `add` takes a sum, an element and `zero`; `scale` a sum and a factor.
+ * `layout` is the input's, so that a caller can make it a constant. */
 EQ_INLINE int32_t eq_pool_sum(const eq_call *call, uint32_t y, uint32_t x, uint32_t c,
                               uint32_t layout, int32_t (*add)(int32_t, int32_t, int32_t),
                               int32_t (*scale)(int32_t, uint32_t))

@@ -10,7 +10,7 @@ enum { GUARD = 0xA5, GUARD_BYTES = 64, OVERRUN = 50 };
 
 static uint32_t image[0x60000], input[0x20000], output[0x60000], memory[0x100000];
 
-/* One that is too long counts as a byte, which main() refuses. */
+/* A block that is too long counts as a byte, which main() refuses. */
 static uint32_t read_block(int file, uint32_t *block, size_t room)
 {
     uint32_t bytes = 0;

@@ -67,7 +67,7 @@ def test_the_headers_are_cpp(models, tmp_path, target):
 
 
 def link_two_folders(models, folder, *checks):
-    """As `cc a/*.c b/*.c main.c`. Returns the names of the program's symbols."""
+    """Links as `cc a/*.c b/*.c main.c` does. Returns the names of the program's symbols."""
     sources = [*folder.glob("[ab]/*.c"), ROOT / "testkit/c/two_models.c"]
     places = [f"-I{place}" for place in (folder / "a", folder / "b", models["a"].parent)]
     check_call(require("gcc"), *WARNINGS, *checks, *places, *sources, "-o", folder / "program")

@@ -61,7 +61,7 @@ def fastest(kernel):
 @on_every_core
 @pytest.mark.parametrize("strip", [1, 2, 3, 4, 5, 6, 10, 13, 24])
 def test_any_table_settings_on_any_map(runtime, strip):
-    """Also on a map that is narrower than the strip, as in a range of input sizes."""
+    """The map may be narrower than the strip, as in a range of input sizes."""
     inputs = 5 + 3 * strip
     outputs = {4: 32, 5: 144, 6: 16}.get(strip, 6 + strip)
     maker = layer((4, 3 + strip % 16, inputs), outputs, pools=strip % 3 == 0)

@@ -90,7 +90,9 @@ def main():
     if args.target in ("image", "agent"):
         command = [
             compile_harness(
-                args.target, folder, ["clang", "-fsanitize=fuzzer", *["-mavx2"] * args.avx2]
+                args.target,
+                folder,
+                ["clang", "-fsanitize=fuzzer", *(["-mavx2"] if args.avx2 else [])],
             )
         ]
     else:

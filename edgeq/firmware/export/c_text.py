@@ -61,7 +61,7 @@ class Tables:
         return self._names.setdefault((kind, initializer(items)), f"table{len(self._names)}")
 
     def real(self, values: NDArray[Any]) -> str:
-        """values[i]"""
+        """An expression for values[i]."""
         row, rows = _without_repeats(values.reshape(-1, 1))
         if len(rows) == 1:
             return real(rows.item())
@@ -74,13 +74,13 @@ class Tables:
         return table if len(rows) == 1 else f"{table} + {row} * {rows.shape[1]}u"
 
     def place(self, places: NDArray[np.intp]) -> str:
-        """places[i]. A reshaped or transposed array has a stride for each digit of i."""
+        """An expression for places[i]. A reshaped or transposed array has a stride for each digit of i."""
         places = places.ravel()
         count, first = len(places), int(places[0])
         terms, period, found = [f"{first}u"] if first else [], 1, np.full(len(places), first)
         while period < count:
-            steps = np.diff(places[::period])
-            size, stride = int(np.append(steps != steps[0], True).argmax()) + 1, abs(int(steps[0]))
+            gaps = np.diff(places[::period])
+            size, stride = int(np.append(gaps != gaps[0], True).argmax()) + 1, abs(int(gaps[0]))
             found += np.arange(count) // period % size * stride
             terms.append(_digit(period, size, count) + (f" * {stride}u" if stride != 1 else ""))
             period *= size
@@ -91,12 +91,13 @@ class Tables:
 
 
 def _digit(period: int, size: int, count: int) -> str:
-    """i / period % size, for an i below `count`."""
-    return "i" + (f" / {period}u" if period > 1 else "") + (f" % {size}u" * (period * size < count))
+    """An expression for i / period % size, for an i below `count`."""
+    quotient = f"i / {period}u" if period > 1 else "i"
+    return f"{quotient} % {size}u" if period * size < count else quotient
 
 
 def _without_repeats(values: NDArray[Any]) -> tuple[str, NDArray[Any]]:
-    """The fewest rows that give them all, and the expression that picks row i from those."""
+    """The fewest rows that give all the rows, and the expression that picks row i from them."""
     changes = np.flatnonzero((values[1:] != values[:-1]).any(axis=1)) + 1
     period = math.gcd(len(values), *changes.tolist())
     rows = values[::period]

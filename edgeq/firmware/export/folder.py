@@ -26,7 +26,7 @@ class Member:
     runtime: str
     """The digest of the sources that models share."""
     own: list[str]
-    """Its own files. It stays a member while the first exists."""
+    """The model's own files. It stays a member while the first exists."""
     shared: list[str]
 
 

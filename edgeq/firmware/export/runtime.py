@@ -26,7 +26,7 @@ class Runtime:
         self._originals = files
         self._defined: dict[str, list[Definition]] = defaultdict(list)
         self._sources: dict[str, set[str]] = defaultdict(set)
-        """Those that define each external symbol, on one core or another."""
+        """The files that define each external symbol, on one core or another."""
         self._uses: dict[str, set[str]] = defaultdict(set)
         """The words that each external symbol or header's function brings with it."""
         for found in definitions(files):
@@ -93,7 +93,7 @@ def _closure(first: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -
 
 
 def _flat_name(path: Path) -> str:
-    """It starts with eq_, so that it takes no name that a user's own file may have."""
+    """A file's exported name starts with eq_, so that it cannot clash with a user's own."""
     name = "_".join(path.relative_to(RUNTIME_DIR).parts[1:]) or path.name
     return name if name.startswith(("eq_", "edgeq.")) else f"eq_{name}"
 

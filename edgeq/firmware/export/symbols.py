@@ -59,7 +59,7 @@ def words_in_switched_macros(text: str) -> set[str]:
 
 
 def _with_every_branch(text: str) -> bytes:
-    """Each line keeps its number."""
+    """The text without its conditionals. Each line keeps its number."""
     text = _GUARD.sub("#pragma once\n", text)
     return _SWITCHED_OFF.sub(lambda match: "\n" * match[0].count("\n"), text).encode()
 

@@ -62,7 +62,7 @@ class _LanesLayer:
         pixels = round_up(rows * width, _TILE_PIXELS) if rows * width > 1 else 1
         term = core.shuffle * (1 if self._shuffles else 3)
         band = operands / 8 + self._blocks * (100 + pixels * (30 + self._terms * term))
-        tables = FORMAT["SHUFFLE_TABLE_BYTES"] * self._shuffles
+        tables = FORMAT["SHUFFLE_TABLE_BYTES"] if self._shuffles else 0
         block_bytes = _BLOCK * (4 + self._terms if self._shuffles else 4 * self._terms)
         return Variant(
             "conv_lanes",
