@@ -74,7 +74,7 @@ class Tables:
         return table if len(rows) == 1 else f"{table} + {row} * {rows.shape[1]}u"
 
     def place(self, places: NDArray[np.intp]) -> str:
-        """An expression for places[i]. A reshaped or transposed array has a stride for each digit of i."""
+        """An expression for places[i]. A transposed array has a stride for each digit of i."""
         places = places.ravel()
         count, first = len(places), int(places[0])
         terms, period, found = [f"{first}u"] if first else [], 1, np.full(len(places), first)
