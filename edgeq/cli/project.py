@@ -114,7 +114,7 @@ def project_defaults(
     source_key = next((key for key in _SOURCES if key in own), "data")
     source = _given(source_key, shared | section, arguments)
     chosen = {meanings.get(key, key): x for key, x in _for_source(shared, source).items()}
-    chosen |= _for_source(section, source)
+    chosen.update(_for_source(section, source).items())
     if name in _RUN_ON_THE_HOST and _given("on", chosen, arguments) in (None, "host", "reference"):
         chosen.pop("port", None)
     if name == "verify" and source is None:  # it then reads no data

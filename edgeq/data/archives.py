@@ -2,12 +2,15 @@
 
 import re
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 from edgeq.data.array_files import open_array
 from edgeq.data.arrays import ArrayReader
 from edgeq.data.labels import Labels, are_labels
 from edgeq.data.splits import chosen_part, part_names, split_and_rest
-from edgeq.errors import EdgeqError, some
+from edgeq.errors import EdgeqError, some, warn
 
 _ROLES = {
     "inputs": r"inputs?|xs?|data|images?|imgs?|features|samples|signals|arr_0",
@@ -19,7 +22,8 @@ _ROLES = {
 
 
 def archive_parts(names: list[str]) -> tuple[str, ...]:
-    return () if "inputs" in names else part_names(names)
+    """The parts, of which one must be chosen. There are none beside an array of all samples."""
+    return () if _playing("inputs", {name: name for name in names}) else part_names(names)
 
 
 def _in_part(names: list[str], split: str | None, title: str) -> dict[str, str]:
@@ -66,26 +70,30 @@ def archive_reader(path: Path, names: list[str], split: str | None, what: str) -
         )
     rows, used = open_array(path, what, samples[0]), set(samples)
 
-    def per_sample(role: str) -> Labels | None:
-        """An array of another name than the documented one is taken only if it fits."""
+    def array(role: str) -> tuple[str, NDArray[Any]] | None:
+        """An array that does not have its documented name is taken only if it fits."""
         names = [name for name in found[role] if name not in used]
-        if len(names) != 1 or not rows.shape:
+        if len(names) != 1:
             return None
-        array, is_documented = open_array(path, what, names[0]), meanings[names[0]] == role
-        if not is_documented and not (
-            len(array.shape) <= 2 and are_labels(array.whole(), rows.shape[0])
-        ):
+        is_documented = meanings[names[0]] == role and role != "groups"
+        try:
+            held = open_array(path, what, names[0])
+            values = held.whole() if is_documented or len(held.shape) <= 2 else None
+        except EdgeqError:
+            if is_documented:
+                raise
+            values = None
+        fits = values is not None and (role == "classes" or are_labels(values, count))
+        if values is None or not (fits or is_documented):
+            warn(f"{title} has the array {names[0]!r}, which is left out: it holds no {role}.")
             return None
         used.add(names[0])
-        return Labels(array.whole(), f"the array {names[0]!r}")
+        return f"the array {names[0]!r}", values
 
-    labels, groups = per_sample("labels"), per_sample("groups")
-    classes = None
-    if len(found["classes"]) == 1 and found["classes"] != samples:
-        used.update(found["classes"])
-        classes = tuple(
-            open_array(path, what, found["classes"][0]).whole().ravel().astype(str).tolist()
-        )
+    count = rows.shape[0] if rows.shape else 0
+    labels, groups = (Labels(x[1], x[0]) if x else None for x in map(array, ("labels", "groups")))
+    listed = array("classes")
+    classes = tuple(listed[1].ravel().astype(str).tolist()) if listed else None
     notes = [] if samples == ["inputs"] else [f"the array {samples[0]!r}"]
     if unused := [name for name in meanings if name not in used]:
         notes.append(f"left out: {some(unused, 8)}")

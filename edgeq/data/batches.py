@@ -3,7 +3,7 @@
 import math
 import threading
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,15 +39,17 @@ def is_labelled_batch(item: object) -> bool:
 def is_batches(source: Any, shape: tuple[int, ...] | None) -> bool:
     """Whether `source` yields batches. A list may instead hold samples, which `shape`, the
     model's, tells apart. Nothing is taken from an iterator."""
-    if not isinstance(source, list | tuple):
-        if hasattr(source, "__array__") or isinstance(source, Mapping | bytes | memoryview):
+    if not isinstance(source, Sequence):
+        if hasattr(source, "__array__") or isinstance(source, Mapping):
             return False
         return isinstance(source, Iterable) or hasattr(source, "__getitem__")
+    if isinstance(source, memoryview):
+        return False
     if not source or not _is_array(source[0]):
         return bool(source) and is_labelled_batch(source[0])
     first = tuple(source[0].shape)
     if shape is not None:
-        return len(first) > 1 and math.prod(first[1:]) == math.prod(shape)
+        return first[1:] == shape or (first[0] > 1 and math.prod(first[1:]) == math.prod(shape))
     return _is_array(source[-1]) and len(first) > 1 and len(source[-1]) != first[0]
 
 

@@ -58,7 +58,8 @@ def roles_in(
     if spec is not None:
         values = _fitting(sheet, spec, options, values, [] if stated else numeric, counters)
     groups = [i for i in (group, *groups) if i is not None and i not in values]
-    roles = Roles(tuple(values), label, tuple(groups), split, bool(times), bool(stated))
+    has_time = any(_runs_forward(sheet, i) for i in times)
+    roles = Roles(tuple(values), label, tuple(groups), split, has_time, bool(stated))
     if spec is not None or label is not None:
         return roles
     return _with_words_as_labels(sheet, roles, [i for i in free if i not in numeric + counters])
@@ -111,7 +112,7 @@ def _stated_values(sheet: Sheet, options: Preprocessing, is_stored: bool) -> lis
         are_numbers = all(x.isdecimal() and int(x[:9]) <= sheet.width + 1 for x in names)
         if not are_numbers or sheet.width == len(names):
             return None
-    columns = []
+    columns: list[int] = []
     for name in names:
         span = re.fullmatch(r"(\d+)-(\d+)", name)
         if span and _find(sheet, name) is None:
@@ -158,6 +159,13 @@ def _rises(sheet: Sheet, column: int) -> bool:
     return bool((steps > 0).sum() >= 0.7 * len(steps))
 
 
+def _runs_forward(sheet: Sheet, column: int) -> bool:
+    """Whether a column of times is in order, as a log's is and a table's dates need not be."""
+    cells, numbers = np.array(sheet.preview_of(column)), np.array(_preview(sheet, column))
+    times = cells if np.isnan(numbers).any() else numbers
+    return bool(10 * (times[1:] < times[:-1]).sum() <= len(times) and (times != times[0]).any())
+
+
 def _counts_evenly(sheet: Sheet, column: int) -> bool:
     steps = np.diff(_preview(sheet, column))
     if len(steps) < 15 or not (usual := np.median(steps)) > 0:
@@ -174,7 +182,7 @@ def _time_columns(sheet: Sheet, free: list[int]) -> list[int]:
         if i in times or not _rises(sheet, i):
             continue
         if len(name := sheet.name_of(i)) > 1:
-            is_time = len(name) > 3 or not times
+            is_time = not times or _counts_evenly(sheet, i)
         else:
             is_first = not times and not any(_rises(sheet, j) for j in free if j < i)
             is_time = is_first and (name == "t" or (name == "T" and _preview(sheet, i)[0] == 0))
@@ -184,9 +192,17 @@ def _time_columns(sheet: Sheet, free: list[int]) -> list[int]:
 
 
 def _index_columns(sheet: Sheet, free: list[int]) -> list[int]:
-    maybe = _named(sheet, headings.MAYBE_INDEX, free)
-    rising = [i for i in maybe if _rises(sheet, i) and set(np.mod(_preview(sheet, i), 1)) == {0}]
-    return _named(sheet, headings.INDEX, free) + rising
+    """A heading such as "index" may be a finger's, and "id" a motor current's, so the values
+    decide too."""
+    found, named = _named(sheet, headings.UNNAMED, free), _named(sheet, headings.INDEX, free)
+    for i in named + _named(sheet, headings.MAYBE_INDEX, free):
+        values = np.array(_preview(sheet, i))
+        if not np.array_equal(values, np.rint(values), equal_nan=True):
+            continue
+        is_steady = (values[1:] >= values[:-1]).all()
+        if _rises(sheet, i) or (i in named and (i == free[0] or is_steady)):
+            found.append(i)
+    return found
 
 
 def _fitting(

@@ -99,8 +99,9 @@ class Dataset:
     @cached_property
     def groups(self) -> NDArray[np.int64] | None:
         """Each sample's speaker, person or recording, numbered from 0, if the data names them."""
-        groups = self._source.groups
-        return groups and np.unique(groups.values, return_inverse=True)[1].astype(np.int64)
+        if (groups := self._source.groups) is None:
+            return None
+        return np.unique(groups.values, return_inverse=True)[1].astype(np.int64)
 
     @property
     def has_labels(self) -> bool:
@@ -110,7 +111,9 @@ class Dataset:
     def classes(self) -> tuple[str, ...] | None:
         """The classes stated, or else the names among the labels, which may be only some."""
         labels = self._source.labels
-        return self._origin.classes or self._source.classes or (labels and names_in(labels))
+        return (
+            self._origin.classes or self._source.classes or (names_in(labels) if labels else None)
+        )
 
     def own_classes(self) -> tuple[str, ...]:
         """The classes of a model that is yet to be made. Numbers are names too, such as "0"."""

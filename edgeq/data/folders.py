@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
@@ -42,9 +43,7 @@ def _refuse(error: OSError) -> None:
 def _entries(folder: Path) -> tuple[list[str], list[str]]:
     """The names of the folders, and of the files, directly in `folder`."""
     _, folders, files = next(os.walk(folder, onerror=_refuse))
-    return [x for x in sorted(folders) if not _is_clutter(x)], [
-        x for x in sorted(files) if not _is_clutter(x)
-    ]
+    return sorted(filterfalse(_is_clutter, folders)), sorted(filterfalse(_is_clutter, files))
 
 
 def _files_under(folder: Path) -> list[str]:
@@ -67,8 +66,10 @@ def parts_of(folder: Path) -> tuple[list[str], bool]:
     if are_splits(folders):
         return folders, False
     files = [x for x in files if any(kind.fullmatch(x) for kind in (_TABLE, _TEXT, _ARRAYS))]
-    if not folders:
-        return files if are_splits([x.split(".")[0] for x in files]) else [], False
+    if are_splits([name.split(".")[0] for name in files]):
+        inside = [name for name in _files_under(folder) if "/" in name]
+        if not any(is_picture(name) or _TABLE.fullmatch(name) for name in inside):
+            return files, False
     inner = {name for top in folders for name in _entries(folder / top)[0]}
     return (sorted(inner), True) if are_splits(sorted(inner)) else ([], False)
 
@@ -78,7 +79,9 @@ def opened_folder(folder: Path, split: str | None, title: str) -> Listing | Path
     parts, are_inner = parts_of(folder)
     if not parts and split is None:
         return _listing(folder, None, title)
-    part = chosen_part(parts or _entries(folder)[0], split, title)
+    # Any folder of class folders can be chosen, whatever its name.
+    parts = parts or [name for name in _entries(folder)[0] if _entries(folder / name)[0]]
+    part = chosen_part(parts, split, title)
     if are_inner:
         return _listing(folder, part, title)
     if not (folder / part).is_dir():

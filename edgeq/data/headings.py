@@ -15,9 +15,10 @@ PERSON = re.compile(r"(group|subject|person|speaker|user|participant|patient)([\
 RECORDING = re.compile(r"(recording|session|trial)([\W_]?id)?", re.I)
 SPLIT = re.compile(r"split|set|subset|partition|usage", re.I)
 TIME = re.compile(rf"({_TIME}){_WITH_UNIT}", re.I)
-INDEX = re.compile(r"index|idx|id|unnamed\W.*|", re.I)
+UNNAMED = re.compile(r"(unnamed\W.*)?", re.I)
+INDEX = re.compile(r"(index|idx|id)([\W_].*)?", re.I)
 MAYBE_TIME = re.compile(rf"(.*[\W_])?({_TIME})([\W_].*)?|(t|ts|ticks?){_WITH_UNIT}|{_UNIT}", re.I)
-MAYBE_INDEX = re.compile(r"(index|id)[\W_].*|.*[\W_](index|id)|(n|no|nr|row|sample|frame)\.?", re.I)
+MAYBE_INDEX = re.compile(r".*[\W_](index|id)|(n|no|nr|row|sample|frame)\.?", re.I)
 """A column with a heading that only may be a time's or an index's is one if its values rise."""
 
 
@@ -34,9 +35,14 @@ def is_heading(first: list[str], rest: list[list[str]], numeric: list[int]) -> b
         return False
     # The word "label" may also be a label, in which case it comes again below.
     below = {cell for row in rest for cell in row}
-    named = [x for x in first if x and x not in below]
-    if any(x == "#" or pattern.fullmatch(x) for x in named for pattern in (LABEL, TIME, INDEX)):
-        return True
+    for cell, under in zip(first, rest[0], strict=False):
+        is_counter = cell == "#" or TIME.fullmatch(cell) or INDEX.fullmatch(cell)
+        if (
+            cell
+            and cell not in below
+            and (LABEL.fullmatch(cell) or (is_counter and under[:1].isdigit()))
+        ):
+            return True
     return _are_names([cells[i] for i in columns], rows)
 
 
@@ -49,12 +55,14 @@ def _are_names(cells: list[str], rows: list[list[str]]) -> bool | None:
     if cells == list(map(str, range(max(len(cells), 2 if any(has_decimals) else 4)))):
         return True
     steps = np.diff(top)
-    if len(top) < 2 or not ((steps > 0).all() or (steps < 0).all()) or np.isnan(body).any():
+    if len(set(cells)) < len(cells) or np.isnan(body).any():
         return False
     low, high = body.min(axis=0), body.max(axis=0)
     is_outside = ((top < low) | (top > high)).all()
     is_far = np.abs(top).min() > 10 * np.abs(body).max()
     is_spelt_otherwise = all(map(str.isdecimal, cells)) and all(has_decimals)
+    if len(top) < 2 or not ((steps > 0).all() or (steps < 0).all()):
+        return None if is_spelt_otherwise and is_far and len(rows) > 1 else False
     is_even = len(top) >= 3 and np.allclose(steps, steps[0])
     if is_spelt_otherwise and (is_far or (is_even and is_outside and len(rows) > 1)):
         return True

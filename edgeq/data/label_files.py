@@ -92,7 +92,7 @@ def _by_file_name(pairs: list[tuple[str, str]], names: tuple[str, ...], title: s
         parts = PurePosixPath(file.replace("\\", "/")).parts
         for first in range(len(parts)):
             listed.setdefault("/".join(parts[first:]), set()).add(label)
-    labels = []
+    labels: list[str] = []
     for name in names:
         found = listed.get(name) or listed.get(name.rpartition("/")[2], set())
         if len(found) != 1:

@@ -121,7 +121,7 @@ def _deep_values(picture: "Image", path: Path) -> NDArray[np.int32]:
                 raise ValueError("its 16-bit values can be read only from a grey, RGB or RGBA PNG")
             swapped = layout[:-1] + ("L" if layout.endswith("B") else "B")
             stored.tile[i] = tile._replace(args=(swapped, *rest) if rest else swapped)
-        return values << 8 | np.asarray(ImageOps.exif_transpose(stored), np.int32)
+        return np.asarray(256 * values + np.asarray(ImageOps.exif_transpose(stored)), np.int32)
 
 
 def _fitted_deep(values: NDArray[np.int32], size: Size, resize: str | None) -> NDArray[np.int32]:
@@ -134,7 +134,7 @@ def _fitted_deep(values: NDArray[np.int32], size: Size, resize: str | None) -> N
         opaque = np.full_like(planes[0], 65535)
         planes = [*(planes * 3 if len(planes) == 1 else planes), opaque][: size[2]]
     scaled = [_scaled(Image.fromarray(np.ascontiguousarray(x)), size, resize) for x in planes]
-    return np.rint(np.stack(scaled, axis=2)).astype(np.int32)
+    return np.asarray(np.rint(np.stack(scaled, axis=2)), np.int32)
 
 
 def fitted(picture: "Image", size: Size, resize: str | None) -> NDArray[np.uint8]:

@@ -11,6 +11,7 @@ from edgeq.data.array_files import array_names, is_array_file, open_array
 from edgeq.data.arrays import ArrayReader
 from edgeq.data.batches import as_array, collected, is_batches
 from edgeq.data.columns import split_column
+from edgeq.data.contents import contents_of
 from edgeq.data.folders import Listing, opened_folder, parts_of
 from edgeq.data.labels import Labels
 from edgeq.data.options import Data, DataLike, as_data, as_path, stated
@@ -83,4 +84,4 @@ def splits_of(given: DataLike) -> tuple[str, ...]:
     sheet = Sheet.read(path, title_of(data, what), data.header)
     if (column := split_column(sheet)) is None:
         return ()
-    return part_names(np.unique(sheet.contents([], [column])[1][column]).tolist())
+    return part_names(np.unique(contents_of(sheet, [], [column])[1][column]).tolist())

@@ -1,29 +1,24 @@
-"""A CSV file as spreadsheets and loggers save it, read into cells and numbers."""
+"""A CSV file as spreadsheets and loggers save it, and where its headings and its data lie."""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from edgeq.data.cells import decimal_mark, is_missing, is_number, number_in, plain_numbers
+from edgeq.data.cells import is_missing, is_number
 from edgeq.data.headings import is_heading
 from edgeq.data.lines import lines_of
-from edgeq.errors import EdgeqError, warn
+from edgeq.errors import EdgeqError
 
 _DELIMITERS = "\t;|, "
 _PREVIEW_ROWS = 200
-_CELLS_AT_ONCE = 2**16
 _COMMENT = re.compile(r"#(?!N/?[AV]|[A-Z/0]+[!?]|#{2,}$)")
 """A spreadsheet's errors, such as #DIV/0!, begin as a comment does."""
-_SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|mean|average|avg):?", re.I)
 
 Row = tuple[int, list[str]]
 """A line's number, and its cells."""
@@ -63,9 +58,10 @@ class Sheet:
             raise EdgeqError(f"{title} has no rows of numbers. Give at least one sample.")
         return sheet
 
-    def _cells(self) -> Iterator[Row]:
-        """Raises a csv.Error whose text is the number of a line that is not valid."""
-        lines = iter(self.lines)
+    def _cells(self, is_strict: bool) -> Iterator[Row]:
+        """Raises a csv.Error whose text is the number of a line that is not valid. If `is_strict`,
+        that includes one whose quote takes in the rows below."""
+        lines = (x.replace('"', "") if x[:1] == "#" and x.count('"') % 2 else x for x in self.lines)
         if self.delimiter != ";":  # some loggers end each line with a semicolon
             lines = (line.rstrip("; ") for line in lines)
         if self.delimiter == " ":
@@ -73,7 +69,7 @@ class Sheet:
         reader, number = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True), 1
         try:
             for cells in reader:
-                if reader.line_num > number and any(map(self._is_row, cells)):
+                if reader.line_num > number and is_strict and self._holds_a_row(cells):
                     raise csv.Error
                 cells = list(map(str.strip, cells))
                 if any(cells):
@@ -82,30 +78,30 @@ class Sheet:
         except csv.Error:
             raise csv.Error(number) from None
 
-    def _is_row(self, cell: str) -> bool:
-        """Whether a quoted cell has taken in a row of data."""
-        return sum(bool(re.search(r"\d$", part)) for part in cell.split(self.delimiter)[:-1]) > 0
+    def _holds_a_row(self, cells: list[str]) -> bool:
+        pieces = (cell.split(self.delimiter) for cell in cells)
+        return any(len(x) >= max(self.width, 2) and any(map(is_number, x)) for x in pieces)
 
     @cached_property
     def _preview(self) -> list[Row]:
         rows: list[Row] = []
-        try:
-            for row in islice(self._cells(), _PREVIEW_ROWS):
+        with suppress(csv.Error):  # The delimiter may be wrong. If it is chosen, `rows` refuses.
+            for row in islice(self._cells(is_strict=False), _PREVIEW_ROWS):
                 rows.append(row)
-        except csv.Error:
-            pass  # The delimiter may be the wrong one. If it is chosen, `rows` gives the error.
         return rows
 
     def _plausibility(self) -> float:
         """The share of cells that are numbers, where this delimiter cuts the rows at all. A comma
         also cuts decimals, so the others go first when they do nearly as well."""
-        rows = [cells for _, cells in self._preview[-20:] if any(map(is_number, cells))]
-        rows = [cells for cells in rows if not _COMMENT.match(cells[0])] or rows
+        rows = [cells for _, cells in self._preview if re.search(r"\d", "".join(cells))]
+        rows = ([cells for cells in rows if not _COMMENT.match(cells[0])] or rows)[-20:]
+        if not any(is_number(cell) for row in rows[-3:] for cell in row):  # it cuts only titles
+            return 0
+        rows = [row for row in rows if any(map(is_number, row))]
         cells = [cell for row in rows for cell in row if cell]
         if len(cells) <= len(rows):
-            return 0.01 * (self.delimiter == ";" and bool(cells))
-        share = sum(map(is_number, cells)) / len(cells) + 0.3 * (self.delimiter in "\t;|")
-        return share * len(rows) / len(self._preview[-20:])
+            return 0.02 if self.delimiter == ";" else 0.01
+        return sum(map(is_number, cells)) / len(cells) + 0.3 * (self.delimiter in "\t;|")
 
     @cached_property
     def _numeric(self) -> list[int]:
@@ -197,11 +193,16 @@ class Sheet:
     @cached_property
     def width(self) -> int:
         widths = Counter(len(cells) for _, cells in self._body)
-        return widths.most_common(1)[0][0]
+        return max(widths, key=lambda width: (widths[width], width))
+
+    @property
+    def first_line(self) -> int:
+        """The number of the line in which the data starts."""
+        return self._body[0][0]
 
     @cached_property
     def _above(self) -> list[Row]:
-        return [row for row in self._preview if row[0] < self._body[0][0]]
+        return [row for row in self._preview if row[0] < self.first_line]
 
     @cached_property
     def headings(self) -> list[str] | None:
@@ -209,7 +210,7 @@ class Sheet:
         come last, and then rows that a blank line parts from the data."""
 
         def merit(row: Row) -> tuple[int, bool, bool]:
-            is_near = all(map(str.strip, self.lines[row[0] : self._body[0][0] - 1]))
+            is_near = all(map(str.strip, self.lines[row[0] : self.first_line - 1]))
             return _filled(row[1]), not _COMMENT.match(row[1][0]), is_near
 
         fitting = [row for row in self._above if not any(row[1][self.width + 1 :])]
@@ -251,13 +252,13 @@ class Sheet:
     def preview_of(self, column: int) -> list[str]:
         return [cells[column] for _, cells in self._body if column < len(cells)]
 
-    def _rows(self, left_out: list[int]) -> Iterator[Row]:
+    def rows(self, left_out: list[int]) -> Iterator[Row]:
         """The rows of data. A heading that comes again, as in joined files, is passed over.
         `left_out` gets the lines that are passed over although they look like data."""
-        first, needed, width = self._body[0][0], self._in_use[-1] + 1, self.width
+        first, needed, width = self.first_line, self._in_use[-1] + 1, self.width
         above = [cells for _, cells in self._above]
         try:
-            for number, cells in self._cells():
+            for number, cells in self._cells(is_strict=True):
                 if self._is_comment(cells):
                     if self._looks_like_data(cells) and (number > first or len(above) > 1):
                         left_out.append(number)
@@ -276,49 +277,3 @@ class Sheet:
                 f"{self.title} is not valid CSV at line {error}. Look for a quote that is never "
                 "closed."
             ) from None
-
-    def contents(
-        self, numeric: Sequence[int], textual: Sequence[int]
-    ) -> tuple[NDArray[np.float32], dict[int, NDArray[Any]]]:
-        """The numbers of some columns as (row, column), and the text of each of some others."""
-        left_out: list[int] = []
-        rows, mark, last, count = self._rows(left_out), None, self._body[-1], 0
-        values, texts = bytearray(), {i: list[NDArray[Any]]() for i in textual}
-        while part := list(islice(rows, _CELLS_AT_ONCE // self.width + 1)):
-            cells = [row[i] for _, row in part for i in numeric]
-            if mark is None and re.search("[.,]", "".join(cells)):
-                every = ((line, row[i]) for line, row in self._rows([]) for i in numeric)
-                mark = decimal_mark(every, self.delimiter, self.title)
-            numbers = plain_numbers(cells, mark or ".")
-            if numbers is None:
-                numbers = np.array([self._number(x, i, mark or ".") for x in part for i in numeric])
-            values += numbers.astype(np.float32).tobytes()
-            for i, parts in texts.items():
-                parts.append(np.array([row[i] for _, row in part]))
-            last, count = part[-1], count + len(part)
-        self._refuse_summary(last)
-        if left_out:
-            warn(
-                f"{self.title} has {len(left_out):,} line(s) of numbers that are commented out or "
-                f"lie above the data, the first in line {left_out[0]}. They are left out."
-            )
-        table = np.frombuffer(values, np.float32).reshape(count, len(numeric))
-        return table, {i: np.concatenate(parts) for i, parts in texts.items()}
-
-    def _number(self, row: Row, column: int, mark: str) -> float:
-        line, cell = row[0], row[1][column]
-        try:
-            return number_in(cell, mark)
-        except ValueError as problem:
-            raise EdgeqError(
-                f"{self.title} has {repr(cell[:40]) if cell else 'an empty cell'} in line {line}, "
-                f"column {self.name_of(column)!r}, which {problem}. Correct or remove that line."
-            ) from None
-
-    def _refuse_summary(self, last: Row) -> None:
-        for word in filter(_SUMMARY.fullmatch, last[1]):
-            if not any(word in line for line in self.lines[self._body[0][0] - 1 : last[0] - 1]):
-                raise EdgeqError(
-                    f"{self.title} ends with {word!r} in line {last[0]}, which looks like a "
-                    "summary and not like a sample. Remove that line."
-                )

@@ -34,13 +34,14 @@ def split_in(name: str) -> str | None:
 
 def are_splits(names: Sequence[str]) -> bool:
     """Whether folders or files of these names are parts. One class may well be called "train"."""
-    if names and all(map(split_in, names)):
-        return True
-    parts = {
-        (split, "" if split_in(x) else rest) for x in names for split, rest in [split_and_rest(x)]
-    }
-    rests = [rest for split, rest in parts if split]
-    return len(set(rests)) < len(rests)
+    if len(names) == 1:
+        return split_in(names[0]) is not None
+    by_rest: dict[str, set[str]] = {}
+    for name in names:
+        split, rest = split_and_rest(name)
+        if split:
+            by_rest.setdefault("" if split_in(name) else rest, set()).add(split)
+    return any(len(splits) > 1 for splits in by_rest.values())
 
 
 def part_names(names: Sequence[str]) -> tuple[str, ...]:

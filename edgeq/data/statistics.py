@@ -16,15 +16,15 @@ def with_scaling_of(
     """Eight-bit data has one whole mean and one std, whatever `per_channel` says, as that
     makes each raw value its own code on a board."""
     is_bytes = raw_type in ("uint8", "int8")
-    count, origin, low, high = 0, None, 0.0, 0.0
-    sums = squares = np.zeros(1)
+    count, low, high = 0, 0.0, 0.0
+    origin = sums = squares = np.zeros(1)
     for batch in batches:
         values = batch if options.is_channels_last else np.moveaxis(batch, 1, -1)
         channels = values.shape[-1] if per_channel and not is_bytes else 1
         values = values.reshape(-1, channels).astype(np.float64)
         low, high = min(low, values.min()), max(high, values.max())
         # Sums about a value of the data lose no digits where the mean is far from zero.
-        origin = values[0].copy() if origin is None else origin
+        origin = origin if count else values[0].copy()
         values -= origin
         count += len(values)
         sums, squares = sums + values.sum(axis=0), squares + np.square(values).sum(axis=0)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeq.data.columns import Roles, roles_in
+from edgeq.data.contents import contents_of
 from edgeq.data.folders import Listing
 from edgeq.data.labels import Labels, in_one_spelling
 from edgeq.data.logs import Runs, log_source
@@ -95,7 +96,7 @@ class TableReader:
             source,
             labels=labels,
             groups=groups,
-            names=listing and tuple(listing.names[i] for i in table.files[rows].tolist()),
+            names=tuple(listing.names[i] for i in table.files[rows]) if listing else None,
             columns=_headings(sheet, first.values) or stated,
             notes=(*source.notes, *self._notes(first)),
         )
@@ -147,7 +148,9 @@ class TableReader:
 
     def _read(self, roles: tuple[Roles, ...]) -> _Table:
         sheet, first, listing = self._sheets[0], roles[0], self._listing
-        parts = [x.contents(r.values, r.textual) for x, r in zip(self._sheets, roles, strict=True)]
+        parts = [
+            contents_of(x, r.values, r.textual) for x, r in zip(self._sheets, roles, strict=True)
+        ]
         values = np.concatenate([numbers for numbers, _ in parts])
         files = np.repeat(np.arange(len(parts)), [len(numbers) for numbers, _ in parts])
         texts = {

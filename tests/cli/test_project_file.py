@@ -3,13 +3,17 @@
 import json
 import os
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+import typer.main
 from typer.testing import CliRunner
 
 from edgeq import EdgeqError
 from edgeq.cli.app import app
+from edgeq.cli.data_options import DataOptions
+from edgeq.cli.project import project_defaults
 from testkit.graphs import Builder
 from testkit.programs import call
 
@@ -63,6 +67,36 @@ def test_a_section_comes_before_the_rest_and_the_command_line_before_both(edgeq_
     assert json.loads(edgeq_in(PROJECT, "info", "--board", "pico").stdout)["board"] == "pico"
 
 
+def defaults(text, name, *arguments, encoding="utf-8"):
+    Path("edgeq.toml").write_text(text, encoding)
+    commands = dict(typer.main.get_command(app).commands)
+    commands.setdefault("train", commands["quantize"])
+    return project_defaults(commands, name, list(arguments))
+
+
+@pytest.mark.parametrize("name", ["quantize", "train"])
+def test_the_users_own_model_is_never_an_output(edgeq_in, name):
+    project = 'data = "test.npz"\nlabels = "y.txt"\nsplit = "test"\nmodel = '
+    assert defaults(project + '"new.onnx"', name) == {"output": "new.onnx"}
+    with pytest.raises(EdgeqError, match=r"my net\.onnx, which edgeq did not write"):
+        defaults(project + '"my net.onnx"', name)
+    given = defaults(f'model = "my net.onnx"\n[{name}]\noutput = "q.onnx"', name)
+    assert given == {"output": "q.onnx"}
+
+
+def test_labels_and_a_split_go_with_their_data_only(edgeq_in):
+    project = 'data = "x.npy"\nlabels = "y.txt"\nsplit = "test"'
+    assert defaults(project, "eval", "--data", "./x.npy").keys() == {"data", "labels", "split"}
+    assert defaults(project, "eval", "--data=other.npz").keys() == {"data"}
+    assert defaults(project, "run", "--input", "other.npz") == {}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_names_with_commas_and_quotes(edgeq_in, encoding):
+    given = defaults("""columns = ['X, °', '5" disc', 3]""", "run", encoding=encoding)
+    assert DataOptions(**given).of(Path("x")).columns == ["X, °", '5" disc', "3"]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -71,6 +105,10 @@ def test_a_section_comes_before_the_rest_and_the_command_line_before_both(edgeq_
         ("[flash]\nram = 1", r"unknown key 'ram' in \[flash\]"),
         ("output = 'x'", "in a command's section"),
         ('model = "C:\\models"', "not valid TOML.*single quotes"),
+        ('data = "sets\\test.npz"', "control character.*single quotes"),
+        ('data = ""', "which is empty"),
+        ("seed = 2024-01-01", "Give what --seed takes"),
+        ("[eval.classes]\ncat = 0", r"in \[eval\].*Give what --classes takes"),
     ],
 )
 def test_mistakes_in_it(edgeq_in, text, message):

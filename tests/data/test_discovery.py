@@ -131,6 +131,8 @@ def test_rows_sorted_by_class_are_not_taken_for_a_log(tmp_path):
     table = discover(path, window=1)
     assert (table.shape, table.groups.tolist()) == ((2,), [row[2] for row in rows])
     assert discover(Data(path, window_step=5)).kind is Kind.LOG
+    with pytest.raises(EdgeqError, match="sorted by class"):
+        discover(write(path, "time,b,user_id,class", rows))
 
 
 def test_a_folder_of_recordings(tmp_path):

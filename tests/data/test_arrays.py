@@ -1,12 +1,12 @@
-"""Arrays, IDX files and folders of pictures give the samples that they hold, or a clear error."""
+"""Arrays and their files give the samples that they hold, or a clear error."""
 
 import gzip
 import struct
 import tracemalloc
+from collections import deque
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from edgeq import Data, EdgeqError, EdgeqWarning
 from edgeq.data import InputSpec, open_dataset
@@ -102,77 +102,60 @@ def test_a_large_file_is_not_held_in_memory(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("labels", "stored", "given", "expected"),
-    [
-        (["dog", "cat", "ant"], None, None, [2, 1, 0]),
-        (["2", "0", "1.0"], None, None, [2, 0, 1]),
-        ([b"b", b"b", b"a"], None, ["c", "b", "a"], [1, 1, 2]),
-        (["t_shirt", "Cafe\u0301", "2"], ["café", "T/shirt", "x"], None, [1, 0, 2]),
-    ],
+    "names", [("x", "y"), ("X", "Y"), ("images", "targets"), ("arr_0", "arr_1"), ("mfcc", "labels")]
 )
-def test_labels_by_name(labels, stored, given, expected):
-    data = open_dataset(Data(PIXELS[:3], labels, classes=given), RGB)
-    assert data.labels(3, stored).tolist() == expected
+def test_the_usual_names_of_arrays(tmp_path, names):
+    np.savez(tmp_path / "x.npz", **dict(zip(names, (PIXELS, np.eye(5)[::-1]), strict=True)))
+    data = open_dataset(tmp_path / "x.npz", RGB)
+    np.testing.assert_array_equal(data.floats(), FIRST)
+    assert data.labels(5).tolist() == [4, 3, 2, 1, 0]
+
+
+def test_a_lone_array_is_the_samples_and_two_unknown_ones_are_refused(tmp_path):
+    np.savez(tmp_path / "x.npz", photos=PIXELS)
+    np.testing.assert_array_equal(floats(tmp_path / "x.npz"), FIRST)
+    np.savez(tmp_path / "x.npz", photos=PIXELS, masks=PIXELS)
+    with pytest.raises(EdgeqError, match=r"'photos', 'masks'.*not clear"):
+        floats(tmp_path / "x.npz")
 
 
 @pytest.mark.parametrize(
-    ("labels", "stored", "message"),
+    ("shape", "options", "is_last"),
     [
-        (["a", "b", "b"], None, "2 classes.*model has 3.*--classes"),
-        (["a", "b", "x"], ["a", "b", "c"], "'x' for sample 2.*names 'a', 'b', 'c'"),
-        (["a", "", "b"], None, "'' for sample 1"),
-        ([0, 1, np.nan], None, "nan for sample 2"),
-        (None, None, "has no labels"),
+        ((3, 3, 1), {"layout": "channels-last"}, True),
+        ((1, 3, 3), {"layout": "channels-first"}, False),
+        ((4, 4), {"layout": "channels-last"}, True),
+        ((8, 3), {"layout": "channels-first"}, False),
+        ((8, 3), {"std": [1, 1, 1]}, True),
+        ((3, 8), {"std": [1, 1, 1]}, False),
+        ((5, 6, 3), {}, True),
     ],
 )
-def test_labels_that_do_not_match(labels, stored, message):
-    with pytest.raises(EdgeqError, match=message):
-        open_dataset(Data(PIXELS[:3], labels), RGB).labels(3, stored)
-
-
-def save(path, picture, **options):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    picture.save(path, **options)
-
-
-def test_a_folder_as_it_really_is(tmp_path):
-    picture, grey = Image.fromarray(PIXELS[0]), PIXELS[0, ..., 0]
-    turned = Image.Exif()
-    turned[0x0112] = 6
-    save(tmp_path / "a b/1.PNG", picture)
-    save(tmp_path / "a b/2.png", picture.convert("RGBA"))
-    save(tmp_path / "a b/3.png", picture.rotate(90, expand=True), exif=turned)
-    save(tmp_path / "a b/more/4.Bmp", picture.quantize(256))
-    save(tmp_path / "é/5.png", Image.fromarray(grey.astype(np.uint16) * 257))
-    save(tmp_path / "é/6.tiff", Image.fromarray(grey))
-    save(tmp_path / "é/7.JPG", Image.new("CMYK", (60, 90), (0, 0, 0, 0)))
-    save(tmp_path / ".cache/8.png", picture)
-    for stray in "a b/._1.PNG", "é/Thumbs.db", "é/notes.txt":
-        (tmp_path / stray).write_text("stray")
-    (tmp_path / "é/loop").symlink_to(tmp_path)
-    with pytest.warns(EdgeqWarning, match=r"left out: 'é/notes.txt'\.$"):
-        data = open_dataset(tmp_path, RGB)
-    expected = [*[FIRST[0]] * 4, *[FIRST[0, [0, 0, 0]]] * 2, np.full((3, 4, 6), 255)]
-    np.testing.assert_array_equal(data.floats(), expected)
-    assert (data.classes, data.labels(2).tolist()) == (("a b", "é"), [0, 0, 0, 0, 1, 1, 1])
-
-
-def test_cropping_and_channel_order(tmp_path):
-    save(tmp_path / "x.png", Image.fromarray(np.pad(PIXELS[0], [(0, 0), (5, 5), (0, 0)])))
-    data = Data(tmp_path / "x.png", resize="crop", color="bgr")
-    np.testing.assert_array_equal(floats(data), FIRST[:1, ::-1])
+def test_a_graph_that_shows_no_layout_gets_the_datas_own_order(shape, options, is_last):
+    raw = np.arange(np.prod(shape), dtype=np.uint8).reshape(1, *shape)
+    data = open_dataset(Data(raw, **{"std": 1, **options}), InputSpec(shape, shows_layout=False))
+    np.testing.assert_array_equal(data.floats(), raw)
+    assert data.is_channels_last == is_last
+    stored = InputSpec(shape, stored=data.preprocessing, shows_layout=False)
+    np.testing.assert_array_equal(floats(raw, stored), raw)
 
 
 @pytest.mark.parametrize(
-    ("name", "message"),
-    [
-        ("a/x.png", r"picture .*x\.png"),
-        ("train/a/x.png", "split into 'train'"),
-        ("x", "no pictures"),
-    ],
+    "text", ["[]", "{", '{"version": 1, "std": [true, {}]}', '{"version": 1, "sdt": [2]}', "{}"]
 )
-def test_bad_folders(tmp_path, name, message):
-    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-    (tmp_path / name).write_text("no picture")
-    with pytest.raises(EdgeqError, match=message):
-        floats(tmp_path)
+def test_damaged_metadata(text):
+    with pytest.raises(EdgeqError, match="damaged"):
+        Preprocessing.from_metadata(text)
+
+
+def test_other_arrays_in_the_file_do_not_stop_it(tmp_path):
+    np.savez(tmp_path / "x.npz", x=PIXELS, valid=np.ones(5), subject=np.array([{}] * 5))
+    with pytest.warns(EdgeqWarning, match="'subject', which is left out"):
+        np.testing.assert_array_equal(floats(tmp_path / "x.npz"), FIRST)
+
+
+@pytest.mark.parametrize("kind", [list, deque])
+def test_a_list_holds_samples_or_batches(kind):
+    samples = FIRST[:, :1] / 2
+    for parts in samples, samples[:, None], (samples[:3], samples[3:]):
+        np.testing.assert_array_equal(floats(kind(parts), GREY), samples)
