@@ -49,10 +49,10 @@ def roles_in(
     groups = _named(sheet, headings.PERSON, free) + _named(sheet, headings.RECORDING, free)
     split, times = split_column(sheet), _time_columns(sheet, free)
     counters = times + _index_columns(sheet, free)
-    if spec is None and free and _counts_evenly(sheet, free[0]):
-        counters.append(free[0])
-        if not np.array_equal(np.unique(np.diff(_preview(sheet, free[0]))), [1]):
-            times.append(free[0])
+    if spec is None:  # no model says how many values there are, so an unknown name is no proof
+        even = [i for i in (free[:1] if sheet.headings else free) if _counts_evenly(sheet, i)]
+        counters += even
+        times += [i for i in even if np.median(np.diff(_preview(sheet, i))) != 1]
     numeric = [i for i in free if any(map(is_number, sheet.preview_of(i)))]
     values = stated or [i for i in numeric if i not in counters and i not in groups]
     if spec is not None:

@@ -27,7 +27,7 @@ class Origin:
     """How a Dataset was opened."""
 
     read: Callable[[InputSpec, Preprocessing], Source]
-    """Fits the data to another shape, or with other options."""
+    """A function that fits the data to another shape, or with other options."""
     classes: tuple[str, ...] | None = None
     """The classes that the user has stated."""
     split: str | None = None

@@ -40,6 +40,11 @@ class Runs:
             return True
         if not has_time and self._mixes_labels():
             return False
+        if self.labels is None:
+            raise EdgeqError(
+                f"{title} has no column that looks like labels: name it with --label-column. If it "
+                "has none, give --window 1 if each row is a sample, or else the rows in a window."
+            )
         cause = "short runs of one label" if has_time else "no column of time"
         raise EdgeqError(
             f"{title} may be a sensor log, or a table that is sorted by class: it has {cause}. "
@@ -50,6 +55,11 @@ class Runs:
         """Whether there are many runs, most of which are too short for any window."""
         is_short = (self.lengths < _SHORTEST_WINDOW).mean() >= 0.5
         return bool(self.labels is not None and len(self.lengths) >= 20 and is_short)
+
+    def are_told_by(self, column: NDArray[np.float32]) -> bool:
+        """Whether a column changes only from one run to the next, as a person's number does."""
+        changes = np.flatnonzero(np.diff(column)) + 1
+        return bool(len(changes) and np.isin(changes, self.starts).all())
 
     def usual_window(self) -> int:
         """Short clips of one length are a window each. Otherwise it is a power of two that most

@@ -51,7 +51,7 @@ class Data:
     """Whether a CSV file's first row of numbers names its columns, where that is in doubt."""
     label_column: str | None = None
     group_column: str | None = None
-    """In a sensor log, no window spans a change in this column or in the label."""
+    """The CSV column of the person or recording. No window of a log spans a change in it."""
     window_step: int | None = None
     """Rows from one window of a sensor log to the next. Left out, windows do not overlap."""
 

@@ -85,7 +85,7 @@ class Source:
     kind: Kind
     count: int
     take: Callable[[Indices], NDArray[Any]]
-    """Gives samples in the model's layout, not yet scaled."""
+    """A function that gives samples in the model's layout, not yet scaled."""
     raw_type: str | None
     """The type that suits its values. None for float arrays, which are never scaled."""
     labels: Labels | None = None

@@ -17,7 +17,7 @@ from edgeq.data.logs import Runs, log_source
 from edgeq.data.sheet import Sheet
 from edgeq.data.source import Discovery, Indices, InputSpec, Kind, Source
 from edgeq.data.splits import chosen_part
-from edgeq.errors import EdgeqError, some
+from edgeq.errors import EdgeqError, some, warn
 from edgeq.preprocessing import CHANNELS_FIRST, Preprocessing
 
 _FEWEST_PIXELS = 64
@@ -65,6 +65,13 @@ class TableReader:
             window = table.runs.usual_window() if is_log else 1
             if is_log:
                 notes.append("the window's length is a default (--window sets it)")
+        if window > 1 and not first.are_stated:
+            for column, values in zip(first.values, table.values.T, strict=True):
+                if table.runs.are_told_by(values):
+                    warn(
+                        f"{self._title} has the column {sheet.name_of(column)!r}, which is "
+                        "constant in each run. If it is no sensor's, name it with --group-column."
+                    )
         options = replace(
             options,
             is_channels_last=window > 1,

@@ -117,6 +117,7 @@ def test_mistakes_in_it(edgeq_in, text, message):
     assert edgeq_in(text, "build", "--help").exit_code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [("edgeq be", ["bench"]), ("edgeq build --board pi", ["pico"]), ("edgeq run --on h", ["host"])],

@@ -139,7 +139,7 @@ def test_a_folder_of_recordings(tmp_path):
     write(tmp_path / "run/1.csv", "x,y", [(1, 2)] * 20)
     write(tmp_path / "run/2.csv", "y,x", [(4, 3)] * 40)
     write(tmp_path / "sit/1.csv", "x,y", [(5, 6)] * 17)
-    data = discover(tmp_path)
+    data = discover(Data(tmp_path, columns=["x", "y"]))
     assert (data.shape, data.groups.tolist()) == ((16, 2), [0, 1, 1, 2])
     assert data.floats()[:, 0].tolist() == [[1, 2], [3, 4], [3, 4], [5, 6]]
     assert (data.labels(2).tolist(), data.names[1]) == ([0, 0, 0, 1], "run/2.csv")
@@ -240,3 +240,16 @@ def test_a_subset_keeps_each_samples_label_group_and_place(tmp_path):
     data = discover(log(tmp_path / "x.csv")).subset([7, 0])
     assert data.floats()[:, 0, 0].tolist() == data.windows.start.tolist() == [1028, 0]
     assert (data.labels(2).tolist(), data.groups.tolist(), len(data)) == ([1, 0], [1, 0], 2)
+
+
+def test_a_log_without_headings(tmp_path):
+    rows = [(i // 400, "ab"[i // 200 % 2], 50 * i + i % 3, i * 7 % 11) for i in range(800)]
+    with pytest.warns(EdgeqWarning, match=r"column '1'.*--group-column"):
+        discover(write(tmp_path / "x.txt", "", rows))
+    data = discover(Data(tmp_path / "x.txt", group_column=1))
+    assert (data.shape, data.preprocessing.columns) == ((128, 1), ("4",))
+
+
+def test_a_table_whose_labels_are_not_found(tmp_path):
+    with pytest.raises(EdgeqError, match="--label-column"):
+        discover(write(tmp_path / "x.csv", "a,quality", [(i * 7 % 5, i % 3) for i in range(30)]))
