@@ -51,9 +51,7 @@ enum {
     EQ_KERNEL_COPY = 20,
     EQ_KERNEL_LOOP = 21,
     EQ_KERNEL_COUNT,
-    EQ_KERNELS_IN_VERSION_1 = 20, /* an image with any later kernel has version 2 */
-    EQ_FLOAT_KERNELS = 0x7000,
-    EQ_SHUFFLE_KERNELS = 0x80000
+    EQ_KERNELS_IN_VERSION_1 = 20 /* an image with any later kernel has version 2 */
 };
 
 /* What becomes of a sum before it is stored. One record for each channel follows the parameters. */

@@ -4,15 +4,15 @@ import functools
 import time
 import zlib
 
-from edgeq.csource import FORMAT
-from edgeq.device.agent import BoardRuntime
 from edgeq.device.emulator.virtual_board import VirtualBoard
 from edgeq.device.flashing.routes import Firmware, Flasher
 from edgeq.device.ports import open_port
+from edgeq.device.runtime import BoardRuntime
 from edgeq.firmware.flash_files import ERASED, flash_segments
 from edgeq.firmware.link import link_firmware
 from edgeq.hardware.board import load_board
 from edgeq.plan.image import Image
+from edgeq.plan.kernel_list import FLOAT_KERNELS, KERNELS
 from edgeq.plan.planner import plan
 from edgeq.targets.mcu import flash_files
 from testkit.networks import Case, Maker
@@ -21,18 +21,15 @@ from testkit.networks import Case, Maker
 @functools.cache
 def firmware_code(name, has_floats=False):
     """The code of a board's firmware, with the float kernels or without."""
-    board, kernels = load_board(name), FORMAT["FLOAT_KERNELS"] * has_floats
-    return flash_segments(link_firmware(board, Image(bytes(24) + kernels.to_bytes(4, "little"))))[
-        board.family.flash_start
-    ]
+    board, mask = load_board(name), 1 << KERNELS["conv_float"] if has_floats else 0
+    header_with_mask = Image(bytes(24) + mask.to_bytes(4, "little"))
+    return flash_segments(link_firmware(board, header_with_mask))[board.family.flash_start]
 
 
 @functools.lru_cache(4)
 def firmware_for(image, name="stm32"):
-    board, code = (
-        load_board(name),
-        firmware_code(name, bool(image.header["kernels"] & FORMAT["FLOAT_KERNELS"])),
-    )
+    board = load_board(name)
+    code = firmware_code(name, not FLOAT_KERNELS.isdisjoint(image.kernels))
     flash = code.ljust(board.family.code_bytes, ERASED) + image.data
     return Firmware(
         flash, zlib.crc32(code), image, flash_files(board, flash)[board.family.drive_file]

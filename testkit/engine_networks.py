@@ -11,8 +11,8 @@ from edgeq import reference
 from edgeq.api.compare import first_mismatch
 from edgeq.device.emulator.port import EmulatedPort
 from edgeq.device.emulator.virtual_fpga import VirtualFpga
-from edgeq.device.engine_runtime import EngineRuntime
 from edgeq.device.ports import SETTINGS
+from edgeq.device.runtime import EngineRuntime
 from edgeq.fpga.image import write_engine_image
 from edgeq.fpga.planner import fitted_engine_plan, plan_engine
 from edgeq.network import Affine, Conv, Rounding, SumPool, Tensor, Window, sums_tensor

@@ -34,7 +34,7 @@ def enum_table(header, body):
 def main():
     print("# Structs and constants\n")
     print(
-        "Every byte of the [image](image.md) and the [protocol](formats.md), generated from the C"
+        "Every byte of the [image](image.md) and the [protocol](protocol.md), generated from the C"
     )
     print("headers by `tools/structs_page.py`. All is little-endian, with no padding.")
     for file, header in HEADERS.items():

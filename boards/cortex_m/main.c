@@ -15,6 +15,7 @@ void firmware_main(void)
     board.name = BOARD_NAME;
     board.clock_hz = port_init();
     board.timer = timer_init();
+    board.timer_hz = board.clock_hz;
     board.cpu_id = SCB_CPUID;
     board.code_crc = eq_crc32(link_code_start, (size_t)(link_code_end - link_code_start));
     board.model = link_model_start;
@@ -28,6 +29,7 @@ void firmware_main(void)
 #ifdef WRITE_BYTES
     board.erase = port_erase;
     board.program = port_program;
+    board.write_bytes = WRITE_BYTES;
 #endif
     eq_agent_init(&agent, &board);
     for (;;) {

@@ -8,8 +8,9 @@ import serial
 
 from edgeq.csource import PROTOCOL, describe_status
 from edgeq.device.emulator.port import EmulatedPort
+from edgeq.device.hello import Hello
 from edgeq.device.link import PATIENCE_SECONDS, Link
-from edgeq.errors import EdgeqError
+from edgeq.errors import EdgeqError, some
 from edgeq.firmware.flash_files import ERASED
 from edgeq.fpga.image import EngineImage
 from edgeq.hardware.board import AnyBoard, Board
@@ -25,7 +26,7 @@ class Cost:
     cycles: int
     peak_stack: int
     instructions: int | None
-    """Only the emulator knows them."""
+    """The instructions that ran, which only the emulator knows."""
 
 
 class Agent:
@@ -34,18 +35,15 @@ class Agent:
     def __init__(self, port: serial.SerialBase, seconds: float = PATIENCE_SECONDS) -> None:
         self.port, self.link = port, Link(port)
         self.hello = self._greet(seconds)
-        """The fields of eq_hello."""
 
-    def _greet(self, seconds: float = PATIENCE_SECONDS) -> dict[str, int]:
-        return PROTOCOL.unpack("eq_hello", self.link.request("HELLO", seconds=seconds))
-
-    @property
-    def is_emulated(self) -> bool:
-        return self.hello["cpu_id"] >> 24 == 0
+    def _greet(self, seconds: float = PATIENCE_SECONDS) -> Hello:
+        if hello := Hello.parse(self.link.request("HELLO", seconds=seconds)):
+            return hello
+        raise self.link.malformed("HELLO")
 
     def other_board(self, board: AnyBoard) -> str | None:
-        name = self.hello["board"].to_bytes(PROTOCOL["BOARD_NAME_BYTES"], "little").rstrip(b"\0")
-        if name == board.firmware_name:
+        """Completes "The board ...", if its firmware is for another board."""
+        if (name := self.hello.board) == board.firmware_name:
             return None
         return f"runs firmware for {name.decode(errors='replace')!r}, not for {board.name!r}"
 
@@ -53,11 +51,11 @@ class Agent:
         """Completes "The board ...", unless it is ready to run exactly this image."""
         if problem := self.other_board(board):
             return problem
-        if self.hello["model_status"]:
-            return f"cannot run a model: {describe_status(self.hello['model_status'])}"
-        if self.hello["model_hash"] != image.header["model_hash"]:
+        if self.hello.model_status:
+            return f"cannot run a model: {describe_status(self.hello.model_status)}"
+        if self.hello.model_hash != image.header["model_hash"]:
             return "holds another model"
-        if self.hello["image_crc"] != image.header["crc"]:
+        if self.hello.image_crc != image.header["crc"]:
             return "holds another build of this model"
         return None
 
@@ -71,22 +69,30 @@ class Agent:
     def why_not_storing(self, board: Board, image: Image) -> str | None:
         """Completes "The board ...", unless its firmware can take the image and run it."""
         hello, header = self.hello, image.header
-        work = header["arena_bytes"] + max(header["input_bytes"], header["output_bytes"])
+        buffer = max(header["input_bytes"], header["output_bytes"])
+        work = round_up(header["arena_bytes"] + buffer, 4) + image.state_bytes
         if problem := self.other_board(board):
             return problem
-        if not hello["stores_models"]:
+        if hello.write_bytes is None:
             return "cannot write its own flash"
-        if hello["image_version"] != header["version"]:
-            return f"reads image format {hello['image_version']}, not {header['version']}"
-        if header["kernels"] & ~hello["kernels"]:
-            return "lacks a kernel that this model needs"
-        if len(image.data) > hello["model_room"] or work > hello["work_room"]:
+        if image.version not in (known := hello.image_versions):
+            return (
+                f"has firmware from another release of edgeq, which reads image format "
+                f"{known[-1] if image.version > known[-1] else known[0]} and not {image.version}"
+            )
+        if missing := [name for name in image.kernels if name not in hello.kernels]:
+            return f"has firmware that lacks a kernel that this model needs: {some(missing)}"
+        if len(image.data) > hello.model_room or work > hello.work_room:
             return "has firmware that leaves too little room for this model"
         return None
 
     def store(self, image: Image | EngineImage, progress: Callable[[int, int], None]) -> None:
         """Replaces the model. Its header goes last, so an unfinished upload is no model at all."""
-        data = image.data.ljust(round_up(len(image.data), PROTOCOL["PROGRAM_ALIGN"]), ERASED)
+        if self.hello.write_bytes is None:
+            raise EdgeqError(
+                f"The board on {self.port.port} cannot write its own flash. Use another route."
+            )
+        data = image.data.ljust(round_up(len(image.data), self.hello.write_bytes), ERASED)
         erased = 0
         while erased < len(data):
             reply = self.link.request("ERASE", struct.pack("<I", erased), _ERASE_SECONDS)
@@ -99,7 +105,7 @@ class Agent:
         self.hello = self._greet()
 
     def write(self, offset: int, data: bytes) -> None:
-        """Into the work memory."""
+        """Writes into the work memory."""
         for start in range(0, len(data), _MAX_DATA):
             place = struct.pack("<I", offset + start)
             self.link.request("WRITE", place + data[start : start + _MAX_DATA])
@@ -118,46 +124,10 @@ class Agent:
         return self._timed("STEP", struct.pack("<I", number))
 
     def _timed(self, command: str, payload: bytes) -> Cost:
-        """Waits for as long as the 32-bit cycle counter can count."""
-        reply = self.link.request(command, payload, seconds=2**32 / self.hello["clock_hz"])
+        """Makes a request that the board times, and waits for as long as 2^32 cycles take."""
+        reply = self.link.request(command, payload, seconds=2**32 / self.hello.clock_hz)
         is_emulated = isinstance(self.port, EmulatedPort)
         instructions = self.port.board.timed_instructions if is_emulated else None
-        return Cost(**PROTOCOL.unpack("eq_cost", reply), instructions=instructions)
-
-
-class BoardRuntime:
-    """A board that holds `image`."""
-
-    def __init__(self, port: serial.SerialBase, board: Board, image: Image) -> None:
-        self._agent, self._header = Agent(port), image.header
-        self._agent.check_holding(board, image)
-        self.clock_hz = self._agent.hello["clock_hz"]
-        # A real Cortex-M4 board always has a cycle counter that runs.
-        is_stopped = self._agent.hello["timer"] != PROTOCOL["TIMER_CYCCNT"]
-        if self._agent.is_emulated:
-            self.timing = "modelled"
-        elif is_stopped and board.family.cpu == "cortex-m4":
-            self.timing = "simulated"
-        else:
-            self.timing = "measured"
-
-    def set_shape(self, height: int, width: int) -> None:
-        self._agent.link.request("SHAPE", struct.pack("<2I", height, width))
-
-    def write_input(self, data: bytes) -> None:
-        self._agent.write(self._header["arena_bytes"], data)
-
-    def run(self) -> Cost:
-        return self._agent.run()
-
-    def step(self, index: int) -> Cost:
-        return self._agent.step(index)
-
-    def write_arena(self, offset: int, data: bytes) -> None:
-        self._agent.write(offset, data)
-
-    def read_arena(self, offset: int, size: int) -> bytes:
-        return self._agent.read(offset, size)
-
-    def read_output(self) -> bytes:
-        return self.read_arena(self._header["arena_bytes"], self._header["output_bytes"])
+        cost = PROTOCOL.unpack("eq_cost", reply)
+        cycles = cost["cycles"] * self.hello.clock_hz // self.hello.timer_hz
+        return Cost(cycles, cost["peak_stack"], instructions)

@@ -15,15 +15,10 @@ _ESCAPED_ESC = ESC + bytes([PROTOCOL["SLIP_ESC_ESC"]])
 _HEADER_BYTES = PROTOCOL.size("eq_frame_header")
 _LONGEST_FRAME = 2 * (_HEADER_BYTES + PROTOCOL["MAX_DATA"] + 8)
 _COST_BYTES = PROTOCOL.size("eq_cost")
-_REPLY_BYTES = {
-    "HELLO": PROTOCOL.size("eq_hello"),
-    "RUN": _COST_BYTES,
-    "STEP": _COST_BYTES,
-    "ERASE": 4,
-}
+_REPLY_BYTES = {"RUN": _COST_BYTES, "STEP": _COST_BYTES, "ERASE": 4}
 
 PORT_ERRORS: tuple[type[Exception], ...] = (OSError,)
-"""What a port raises when its device goes away. pyserial lets those of termios through."""
+"""The errors of a port whose device goes away. pyserial lets those of termios through."""
 if sys.platform != "win32":
     import termios
 
@@ -95,10 +90,12 @@ class Link:
     def _whole(self, command: str, payload: bytes, reply: bytes) -> bytes:
         """A reply may be longer than this version needs, so that later ones can add fields."""
         size = int.from_bytes(payload[4:], "little") if command == "READ" else None
-        is_whole = len(reply) >= _REPLY_BYTES.get(command, 0) and size in (None, len(reply))
-        if is_whole and (command != "HELLO" or PROTOCOL.unpack("eq_hello", reply)["clock_hz"]):
+        if len(reply) >= _REPLY_BYTES.get(command, 0) and size in (None, len(reply)):
             return reply
-        raise NoAnswerError(
+        raise self.malformed(command)
+
+    def malformed(self, command: str) -> NoAnswerError:
+        return NoAnswerError(
             f"The board on {self._port.port} gives a malformed reply to {command}. Replace its "
             "firmware, with `edgeq flash` by the board's drive or its ROM bootloader."
         )

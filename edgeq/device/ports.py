@@ -16,10 +16,8 @@ from edgeq.csource import PROTOCOL
 from edgeq.device.emulator.port import EMULATED, EmulatedPort
 from edgeq.device.emulator.virtual_board import VirtualBoard
 from edgeq.device.emulator.virtual_device import VirtualDevice
-from edgeq.device.emulator.virtual_fpga import VirtualFpga
 from edgeq.errors import EdgeqError
-from edgeq.hardware.board import AnyBoard
-from edgeq.hardware.fpga_board import FpgaBoard
+from edgeq.hardware.board import AnyBoard, Board
 
 SETTINGS = {"baudrate": PROTOCOL["BAUD"], "parity": "N", "timeout": 0.05}
 
@@ -152,10 +150,8 @@ def connect(
 
 
 def open_port(
-    name: str | None, board: AnyBoard, firmware: Callable[[], bytes], timed: bool
+    name: str | None, board: Board, firmware: Callable[[], bytes], timed: bool
 ) -> serial.SerialBase:
     """Connects to a microcontroller. `firmware` and `timed` are for the emulated board, which
     runs faster without its timing."""
-    if isinstance(board, FpgaBoard):
-        return connect(name, board, lambda: VirtualFpga(board, firmware()))
     return connect(name, board, lambda: VirtualBoard.running(board, firmware(), timed))

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 import serial
 
-from edgeq.device.agent import Agent, BoardRuntime
+from edgeq.device.agent import Agent
 from edgeq.device.emulator.port import EMULATED
 from edgeq.device.ports import open_port
+from edgeq.device.runtime import BoardRuntime
 from edgeq.errors import EdgeqError, warn
 from edgeq.firmware.flash_files import ERASED, flash_segments
 from edgeq.firmware.link import link_firmware

@@ -8,13 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from edgeq.cache import cache_path, is_kept, keep
-from edgeq.csource import BOARDS_DIR, FORMAT, RUNTIME_DIR, runtime_files, runtime_sources
+from edgeq.csource import BOARDS_DIR, RUNTIME_DIR, runtime_files, runtime_sources
 from edgeq.errors import EdgeqError
 from edgeq.files import write_files
 from edgeq.firmware.flash_files import seal_boot2
 from edgeq.hardware.board import Board
 from edgeq.hardware.chips import MHZ
 from edgeq.plan.image import Image
+from edgeq.plan.kernel_list import FLOAT_KERNELS, HOST_KERNELS, KERNELS, build_flags
 from edgeq.toolchain import C_FLAGS, run_zig, zig_folder
 
 LINKER_SCRIPT = BOARDS_DIR / "cortex_m" / "firmware.ld"
@@ -56,15 +57,15 @@ def board_flags(board: Board, image: Image) -> list[str]:
     """The options that any compiler needs. The firmware has every integer kernel of its core, so
     that it can take other models. It has the float kernels, and the FPU on, only if `image` does.
     """
-    has_floats, fpu = image.header["kernels"] & FORMAT["FLOAT_KERNELS"], board.core.fpu
-    left_out = FORMAT["SHUFFLE_KERNELS"] | (0 if has_floats else FORMAT["FLOAT_KERNELS"])
+    has_floats, fpu = not FLOAT_KERNELS.isdisjoint(image.kernels), board.core.fpu
+    left_out = HOST_KERNELS if has_floats else HOST_KERNELS | FLOAT_KERNELS
     return [
         *C_FLAGS,
         *board.core.flags,
         *(("-mfloat-abi=softfp", f"-mfpu={fpu}") if has_floats and fpu else ("-mfloat-abi=soft",)),
         *("-ffunction-sections", "-fdata-sections", "-fomit-frame-pointer", "-fno-unroll-loops"),
         *(f"-I{folder}" for folder in (RUNTIME_DIR, *_folders(board))),
-        f"-DEQ_KERNELS={2 ** FORMAT['KERNEL_COUNT'] - 1 - left_out}",
+        *build_flags(KERNELS.keys() - left_out),
         *(f"-D{name}={value}" for name, value in _board_defines(board).items()),
     ]
 

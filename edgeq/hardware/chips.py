@@ -75,10 +75,6 @@ class Family:
     reserved_ram_bytes: int = 3 * KIB
     """The RAM of the stack and the agent. The model's work memory is the rest."""
 
-    @property
-    def cpu(self) -> str:
-        return self.core.name
-
     def sectors(self, size: int) -> list[range]:
         """The offsets of each sector that holds any of the first `size` bytes."""
         found: list[range] = []

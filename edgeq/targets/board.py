@@ -4,7 +4,7 @@ import tempfile
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
 import serial
 
@@ -12,12 +12,12 @@ from edgeq.compiler.batches import Progress
 from edgeq.compiler.example import probe_samples
 from edgeq.compiler.model import CompiledModel
 from edgeq.data import Dataset
-from edgeq.device.agent import Cost
 from edgeq.device.emulator.port import EMULATED
 from edgeq.device.emulator.virtual_device import VirtualDevice
 from edgeq.device.flashing.connection import Connection
 from edgeq.device.flashing.flasher import BaseFlasher
 from edgeq.device.ports import connect
+from edgeq.device.runtime import DeviceRuntime
 from edgeq.errors import EdgeqError
 from edgeq.hardware.board import AnyBoard
 from edgeq.network import Values
@@ -26,18 +26,6 @@ from edgeq.targets.results import BenchResult, BoardInfo, FlashResult, LayerTimi
 from edgeq.targets.target import Target
 
 B = TypeVar("B", bound=AnyBoard)
-
-
-class TimedRuntime(Protocol):
-    """A board that holds a model, and counts its cycles."""
-
-    clock_hz: int
-    timing: str
-
-    def write_input(self, data: bytes) -> None: ...
-    def run(self) -> Cost: ...
-    def step(self, step: int, /) -> Cost: ...
-    def read_output(self) -> bytes: ...
 
 
 class BoardTarget(Target, Generic[B]):
@@ -68,7 +56,7 @@ class BoardTarget(Target, Generic[B]):
     @abstractmethod
     def _runtime(
         self, port: serial.SerialBase, build: SavedBuild
-    ) -> tuple[TimedRuntime, Sequence[int]]:
+    ) -> tuple[DeviceRuntime, Sequence[int]]:
         """The board that holds `build`, and what its `step` takes for each step."""
 
     @abstractmethod

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeq.device.engine_runtime import EngineRuntime
+from edgeq.device.runtime import EngineRuntime
 from edgeq.fpga.planner import EnginePlan
 from edgeq.fpga.storage import unpack
 from edgeq.network import Network, Tensor, Values

@@ -15,11 +15,11 @@ from edgeq.compiler.model import CompiledModel
 from edgeq.compiler.planning import Planning, refuse_for_engine
 from edgeq.device.emulator.server import Emulation
 from edgeq.device.emulator.virtual_fpga import VirtualFpga
-from edgeq.device.engine_runtime import EngineRuntime
 from edgeq.device.flashing.connection import Connection, EmulatedConnection
 from edgeq.device.flashing.flasher import AGENT
 from edgeq.device.flashing.fpga import FpgaFlasher
 from edgeq.device.ports import connect
+from edgeq.device.runtime import EngineRuntime
 from edgeq.errors import EdgeqError
 from edgeq.files import read_file, read_if_there
 from edgeq.fpga.image import EngineImage, as_hex, write_engine_image

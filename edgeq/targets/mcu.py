@@ -12,13 +12,13 @@ from edgeq.compiler.batches import Progress
 from edgeq.compiler.describe import ModelInfo, describe
 from edgeq.compiler.model import CompiledModel
 from edgeq.compiler.planning import Planning, fitted_plan, plan_for
-from edgeq.device.agent import BoardRuntime
 from edgeq.device.emulator.port import EMULATED
 from edgeq.device.emulator.server import Emulation
 from edgeq.device.emulator.virtual_board import VirtualBoard
 from edgeq.device.flashing.connection import Connection, EmulatedConnection
 from edgeq.device.flashing.routes import Firmware, Flasher
 from edgeq.device.ports import connect, open_port
+from edgeq.device.runtime import BoardRuntime
 from edgeq.errors import EdgeqError
 from edgeq.files import digest_at, digest_of, read_file, read_if_there
 from edgeq.firmware.flash_files import ERASED, flash_segments, to_bin, to_hex, to_uf2

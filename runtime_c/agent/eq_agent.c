@@ -3,19 +3,34 @@
 #include "eq_crc.h"
 #include "eq_format.h"
 
-enum { HEADER_BYTES = sizeof(eq_frame_header), CRC_BYTES = 4 };
+enum {
+    HEADER_BYTES = sizeof(eq_frame_header),
+    CRC_BYTES = 4,
+    KERNEL_LIST_BYTES = (EQ_KERNEL_COUNT + 7) / 8,
+    HELLO_BYTES = sizeof(eq_hello) + sizeof(eq_hello_extension) + KERNEL_LIST_BYTES
+};
+typedef char a_hello_fits_a_frame[(int)HELLO_BYTES <= (int)EQ_MAX_DATA ? 1 : -1];
+
+/* Gives an open model its initial state, which lies behind the arena and the buffer. */
+static eq_status reset_model(eq_agent *agent)
+{
+    const eq_board *board = agent->board;
+    const eq_header *image = agent->model.image;
+    const uint32_t input = image->input_bytes, output = image->output_bytes;
+    const uint64_t buffer_end = (uint64_t)image->arena_bytes + (input > output ? input : output);
+    const size_t state_bytes = eq_state_bytes(&agent->model);
+    const uint64_t state_start = state_bytes ? (buffer_end + 3) & ~(uint64_t)3 : buffer_end;
+    if (state_start + state_bytes > board->work_room) {
+        return EQ_ERR_ARENA;
+    }
+    return eq_reset(&agent->model, board->work + (uint32_t)state_start, state_bytes);
+}
 
 static void open_model(eq_agent *agent)
 {
-    const eq_board *board = agent->board;
-    agent->model_status = eq_open(&agent->model, board->model, board->model_room);
+    agent->model_status = eq_open(&agent->model, agent->board->model, agent->board->model_room);
     if (agent->model_status == EQ_OK) {
-        const eq_header *image = agent->model.image;
-        const uint32_t input = image->input_bytes, output = image->output_bytes;
-        uint64_t work = (uint64_t)image->arena_bytes + (input > output ? input : output);
-        if (work > board->work_room) {
-            agent->model_status = EQ_ERR_ARENA;
-        }
+        agent->model_status = reset_model(agent);
     }
 }
 
@@ -38,6 +53,28 @@ static void append(eq_agent *agent, const void *data, uint32_t bytes)
 {
     copy(agent->reply.bytes + agent->reply_bytes, data, bytes);
     agent->reply_bytes += bytes;
+}
+
+static void append_extension(eq_agent *agent)
+{
+    eq_hello_extension extension;
+    extension.bytes = sizeof extension;
+    extension.newest_image_version = eq_image_version();
+    extension.write_bytes = agent->board->write_bytes;
+    extension.timer_hz = agent->board->timer_hz;
+    append(agent, &extension, sizeof extension);
+    for (uint32_t first = 0; first < 8 * KERNEL_LIST_BYTES; first += 8) {
+        uint8_t bits = 0;
+        for (uint32_t bit = 0; bit < 8; bit++) {
+            bits |= (uint8_t)(eq_has_kernel(first + bit) << bit);
+        }
+        append(agent, &bits, 1);
+    }
+}
+
+static uint8_t reset(eq_agent *agent)
+{
+    return (uint8_t)(agent->model_status == EQ_OK ? reset_model(agent) : agent->model_status);
 }
 
 static uint8_t hello(eq_agent *agent)
@@ -64,8 +101,10 @@ static uint8_t hello(eq_agent *agent)
         reply.board[i] = *name ? (uint8_t)*name++ : 0;
     }
     append(agent, &reply, sizeof reply);
+    append_extension(agent);
     agent->greeted = true;
     agent->model.plan = agent->model.rows_short = agent->model.columns_short = 0;
+    reset(agent); /* the reply has said whether there is a model */
     return EQ_OK;
 }
 
@@ -82,7 +121,7 @@ static uint8_t run(eq_agent *agent, const uint32_t *step)
                             : eq_run(&agent->model, data, data, arena, arena_bytes);
     eq_cost cost;
     cost.cycles = agent->board->stop_timer();
-    cost.peak_stack = agent->board->peak_stack();
+    cost.peak_stack = agent->board->peak_stack ? agent->board->peak_stack() : 0;
     append(agent, &cost, sizeof cost);
     return (uint8_t)status;
 }
@@ -112,7 +151,7 @@ static uint8_t erase(eq_agent *agent, uint32_t offset)
 static uint8_t program(eq_agent *agent, uint32_t offset, const uint32_t *words, uint32_t bytes)
 {
     const eq_board *board = agent->board;
-    if (!board->program || (offset | bytes) % EQ_PROGRAM_ALIGN ||
+    if (!board->program || ((offset | bytes) & (board->write_bytes - 1)) ||
         !is_inside(board->model_room, offset, bytes)) {
         return EQ_AGENT_REQUEST;
     }
@@ -160,6 +199,9 @@ static uint8_t carry_out(eq_agent *agent, uint32_t payload_bytes)
         return (uint8_t)(agent->model_status == EQ_OK
                              ? eq_set_shape(&agent->model, arguments[0], arguments[1])
                              : agent->model_status);
+    }
+    if (command == EQ_CMD_RESET && payload_bytes == 0) {
+        return reset(agent);
     }
     if (command == EQ_CMD_OPEN && payload_bytes == 0) {
         open_model(agent);

@@ -7,7 +7,8 @@
 #include "edgeq.h"
 #include "eq_protocol.h"
 
-/* What the agent needs from a board. `model` and `work` are on 4-byte boundaries. */
+/* What the agent needs from a board. `model` and `work` are on 4-byte boundaries. The structs of
+ * the hello explain the fields that they share with this one. */
 typedef struct {
     const char *name;
     uint32_t clock_hz;
@@ -20,15 +21,17 @@ typedef struct {
     uint32_t work_room;
     void (*send)(uint8_t byte);
     void (*start_timer)(void);
-    uint32_t (*stop_timer)(void); /* returns the cycles since start_timer */
-    uint32_t (*peak_stack)(void);
-    /* Both null if the board cannot write its flash. `erase` takes the start of a sector and
-     * returns its end, or null if it fails. */
+    uint32_t (*stop_timer)(void); /* it returns the ticks since start_timer */
+    uint32_t (*peak_stack)(void); /* it may be null */
+    /* These two are null, and `write_bytes` is 0, if the board cannot write its flash. `erase`
+     * takes the start of a sector and returns its end, or null if it fails. */
     const uint8_t *(*erase)(const uint8_t *start);
     bool (*program)(const uint8_t *start, const uint32_t *words, uint32_t bytes);
+    uint32_t write_bytes;
+    uint32_t timer_hz;
 } eq_board;
 
-/* Room for the longest frame: a header, one argument, data and the CRC. */
+/* A frame has room for the longest frame one: a header, an argument, data and the CRC. */
 typedef union {
     eq_frame_header header;
     uint32_t words[3 + EQ_MAX_DATA / 4];

@@ -8,11 +8,11 @@ import serial
 
 import edgeq
 from edgeq import reference
-from edgeq.device.agent import BoardRuntime
 from edgeq.device.emulator.port import EmulatedPort
 from edgeq.device.emulator.registers import BoardFault
 from edgeq.device.flashing.connection import EmulatedConnection
 from edgeq.device.ports import SETTINGS
+from edgeq.device.runtime import BoardRuntime
 from edgeq.targets.sessions import Session
 from testkit.boards import flasher_for, running_board, small_case
 

@@ -228,21 +228,25 @@ def test_an_old_protocol_version(desk, monkeypatch):
 @pytest.mark.parametrize(
     ("field", "value", "message"),
     [
-        ("kernels", 3, "lacks a kernel"),
-        ("image_version", 0, "image format 0"),
+        ("kernel_mask", 3, "lacks a kernel that this model needs: 'dense_direct'"),
+        ("image_versions", range(2, 4), "reads image format 2 and not 1"),
         ("work_room", 8, "room"),
     ],
 )
 def test_firmware_that_cannot_take_the_model(desk, monkeypatch, field, value, message):
     greet = Agent._greet
-    monkeypatch.setattr(Agent, "_greet", lambda *given: greet(*given) | {field: value})
+    monkeypatch.setattr(
+        Agent, "_greet", lambda *given: dataclasses.replace(greet(*given), **{field: value})
+    )
     desk.plug(running_board("stm32", OLD), ST_LINK)
     desk.refuses(message, "stm32")
 
 
 def test_compatible_firmware_from_another_build_is_kept_and_noted(desk, monkeypatch):
     greet = Agent._greet
-    monkeypatch.setattr(Agent, "_greet", lambda *given: greet(*given) | {"code_crc": 1})
+    monkeypatch.setattr(
+        Agent, "_greet", lambda *given: dataclasses.replace(greet(*given), code_crc=1)
+    )
     desk.plug(running_board("stm32", OLD), ST_LINK)
     method, flasher = desk.flash("stm32")
     assert (method, flasher.verified) == ("agent", True)

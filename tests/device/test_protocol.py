@@ -6,12 +6,15 @@ import zlib
 import pytest
 
 import edgeq
-from edgeq.csource import FORMAT, PROTOCOL
+from edgeq.csource import PROTOCOL
 from edgeq.device.agent import Agent
 from edgeq.device.emulator.port import EmulatedPort
 from edgeq.device.link import END, decode_frame, encode_frame
 from edgeq.device.ports import SETTINGS
-from testkit.boards import firmware_code, running_board, small_case
+from edgeq.device.runtime import BoardRuntime
+from edgeq.plan.kernel_list import FLOAT_KERNELS, HOST_KERNELS, KERNELS
+from testkit.boards import emulated_runtime, firmware_code, running_board, small_case
+from testkit.images import stream
 
 CASE = small_case(1)
 
@@ -34,20 +37,38 @@ def test_a_frame_byte_by_byte():
 
 def test_the_hello(board):
     hello = Agent(EmulatedPort(board, **SETTINGS)).hello
-    assert hello == hello | {
-        "runtime_version": 1,
-        "image_version": 1,
-        "board": int.from_bytes(b"stm32", "little"),
-        "clock_hz": 84_000_000,
-        "kernels": 2 ** FORMAT["KERNEL_COUNT"]
-        - 1
-        - FORMAT["FLOAT_KERNELS"]
-        - FORMAT["SHUFFLE_KERNELS"],
-        "code_crc": zlib.crc32(firmware_code("stm32")),
-        "model_room": board.board.model_room,
-        "work_room": board.board.work_room,
-        "model_hash": CASE.image.header["model_hash"],
-    }
+    assert (hello.board, hello.clock_hz, hello.timer_hz) == (b"stm32", 84_000_000, 84_000_000)
+    assert (hello.image_versions, hello.write_bytes) == (range(1, 3), 4)
+    assert set(hello.kernels) == KERNELS.keys() - FLOAT_KERNELS - HOST_KERNELS
+    assert hello.code_crc == zlib.crc32(firmware_code("stm32"))
+    assert (hello.model_room, hello.work_room) == ((512 - 48) * 1024, (96 - 3) * 1024)
+    assert hello.model_hash == CASE.image.header["model_hash"]
+
+
+def test_state_lasts_until_a_reset_or_a_hello():
+    model = stream(0)
+    runtime = emulated_runtime(model.image)
+    model.check(runtime)
+    with pytest.raises(AssertionError):
+        model.check(runtime)
+    runtime.reset()
+    model.check(runtime)
+    Agent(runtime._agent.port)
+    model.check(runtime)
+
+
+def test_state_counts_against_the_work_memory(board):
+    """The arena and the buffer fill the work memory to its last word, so no state fits."""
+    model, agent = stream(0), Agent(EmulatedPort(board, **SETTINGS))
+    model.arena_bytes = agent.hello.work_room - model.output_bytes
+    assert "too little room" in agent.why_not_storing(board.board, model.image)
+    agent.store(model.image, lambda *_: None)
+    assert "needs more RAM" in agent.why_not_holding(board.board, model.image)
+
+    model.arena_bytes -= model.image.state_bytes
+    assert agent.why_not_storing(board.board, model.image) is None
+    agent.store(model.image, lambda *_: None)
+    model.check(BoardRuntime(agent.port, board.board, model.image))
 
 
 def test_nothing_is_done_before_a_hello_or_for_another_version(board):
@@ -78,7 +99,7 @@ def test_a_repeated_request_is_answered_and_not_carried_out_again(board):
         ("ERASE", [2**32 - 0xC000], b""),
         ("ERASE", [8], b""),
         ("PROGRAM", [2**32 - 8], bytes(8)),
-        ("PROGRAM", [0x8004], bytes(8)),
+        ("PROGRAM", [0x8002], bytes(8)),
         ("STEP", [99], b""),
     ],
 )

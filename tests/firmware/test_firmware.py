@@ -13,8 +13,8 @@ from elftools.elf.elffile import ELFFile
 
 import edgeq
 from edgeq.csource import RUNTIME_DIR
-from edgeq.device.agent import BoardRuntime
 from edgeq.device.ports import open_port
+from edgeq.device.runtime import BoardRuntime
 from edgeq.firmware import link
 from edgeq.firmware.flash_files import boot2_crc, flash_segments, seal_boot2, to_bin, to_hex, to_uf2
 from edgeq.hardware.board import load_board

@@ -11,9 +11,9 @@ from edgeq.csource import API, PROTOCOL
 from edgeq.device.agent import Agent
 from edgeq.device.emulator.port import EmulatedPort
 from edgeq.device.emulator.virtual_fpga import VirtualFpga
-from edgeq.device.engine_runtime import EngineRuntime
 from edgeq.device.link import END, decode_frame, encode_frame
 from edgeq.device.ports import SETTINGS
+from edgeq.device.runtime import EngineRuntime
 from edgeq.fpga.format import CONSTANTS
 from edgeq.fpga.image import write_engine_image
 from edgeq.fpga.planner import fitted_engine_plan, plan_engine
@@ -59,8 +59,8 @@ def test_the_statuses_are_those_of_the_c_runtime():
 def test_a_stored_model_outlasts_the_power_and_replaces_the_last():
     virtual = VirtualFpga(BOARD, b"\0" * 100)
     agent = agent_of(virtual)
-    assert (agent.hello["code_crc"], agent.hello["clock_hz"]) == (engine_crc(BOARD), BOARD.clock_hz)
-    assert agent.hello["model_status"] == API["ERR_MAGIC"]
+    assert (agent.hello.code_crc, agent.hello.clock_hz) == (engine_crc(BOARD), BOARD.clock_hz)
+    assert agent.hello.model_status == API["ERR_MAGIC"]
     agent.store(IMAGE, lambda *_: None)
     virtual.reset()
     runtime = EngineRuntime(agent.port, BOARD, IMAGE)
@@ -91,7 +91,7 @@ def flipped(at):
 )
 def test_a_damaged_image_is_no_model(slot, status):
     agent = agent_of(VirtualFpga(BOARD, slot))
-    fields = [agent.hello[name] for name in ("model_status", "model_hash", "image_crc")]
+    fields = [getattr(agent.hello, name) for name in ("model_status", "model_hash", "image_crc")]
     assert fields == [API[f"ERR_{status}"], 0, 0]
     assert ask(agent.port.board, frame("RUN")) == (API[f"ERR_{status}"], b"")
 

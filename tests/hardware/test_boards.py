@@ -41,7 +41,7 @@ def test_the_clock_that_the_firmware_reports_is_the_one_that_it_sets_up(name):
     runs as fast as the slowest of its chips allows, but for the Pico, which keeps its SDK's rate.
     """
     virtual = running_board(name, small_case(1))
-    reported = Agent(EmulatedPort(virtual, **SETTINGS)).hello["clock_hz"]
+    reported = Agent(EmulatedPort(virtual, **SETTINGS)).hello.clock_hz
     assert reported == virtual.peripherals.core_hz() == virtual.board.clock_hz
     fastest = min(chip.max_mhz for chip in virtual.board.all_chips) * 10**6
     assert reported == fastest or name == "pico"

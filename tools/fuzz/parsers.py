@@ -18,7 +18,8 @@ if __name__ == "__main__":
 with atheris.instrument_imports(["edgeq"]) if __name__ == "__main__" else nullcontext():
     from edgeq import EdgeqError
     from edgeq.device import link
-    from edgeq.device.agent import Agent, BoardRuntime
+    from edgeq.device.agent import Agent
+    from edgeq.device.runtime import BoardRuntime
     from edgeq.hardware.board import load_board
     from edgeq.plan.image import Image
     from edgeq.plan.tuning import parse_tuning, tuning_file

@@ -52,7 +52,7 @@ def seeds(target):
     elif target == "agent":
         requests = [
             bytes([PROTOCOL["PROTOCOL_VERSION"], command, command, 0]) + bytes(size)
-            for command, size in enumerate([0, 100, 8, 0, 4, 4, 12, 0, 8], 1)
+            for command, size in enumerate([0, 100, 8, 0, 4, 4, 12, 0, 8, 0], 1)
         ]
         yield from (piece(requests[0]) + piece(request) for request in requests)
     elif target == "replies":

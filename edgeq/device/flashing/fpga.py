@@ -16,8 +16,6 @@ from edgeq.fpga.tools import announce
 from edgeq.hardware.fpga_board import FpgaBoard
 from edgeq.programs import run_program
 
-__all__ = ["AGENT", "FpgaFlasher"]
-
 _PROGRAMS = {"openfpgaloader": "openFPGALoader", "iceprog": "iceprog"}
 
 
@@ -72,11 +70,9 @@ class FpgaFlasher(BaseFlasher):
             hello, header = agent.hello, self.image.header
             if problem := agent.other_board(self.board):
                 return f"The board on {port.port} {problem}."
-            is_same = hello["code_crc"] == self.engine_crc
-            fits = (hello["image_version"], hello["kernels"]) == (
-                header["version"],
-                header["geometry"],
-            )
+            is_same = hello.code_crc == self.engine_crc
+            reads_it = header["version"] in hello.image_versions
+            fits = reads_it and hello.kernel_mask == header["geometry"]
             if not fits or (needs_same_engine and self.bitstream and not is_same):
                 return f"The board on {port.port} has another version of the engine."
             if not is_same:

@@ -118,7 +118,7 @@ class Flasher(BaseFlasher):
                 "firmware by another route."
             )
             return False
-        if agent.hello["code_crc"] != self.firmware.code_crc:
+        if agent.hello.code_crc != self.firmware.code_crc:
             if (
                 may_use_drive
                 and not self.connection.may_be_anothers_drive
@@ -195,6 +195,6 @@ class Flasher(BaseFlasher):
                 f"with its port on {self.board.cable_pins}. {error}"
             )
         problem = agent.why_not_holding(self.board, self.firmware.image)
-        if problem is None and agent.hello["code_crc"] != self.firmware.code_crc:
+        if problem is None and agent.hello.code_crc != self.firmware.code_crc:
             problem = "runs other firmware"
         return problem and f"the board on {port.port} {problem}. Check that it is the same board."
