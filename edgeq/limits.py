@@ -1,11 +1,13 @@
-"""The largest models that edgeq takes. They are far beyond any board, and fit in 2 GiB here."""
+"""The largest models that edgeq takes. They hold any board's, and fit in 2 GiB here."""
 
 MODEL_BYTES = 2**27
-"""The file, with its external data."""
+"""The bytes of the file, with its external data."""
 NODES = 20_000
+CONSTANT_ELEMENTS = 2**24
+"""The elements of one constant. As weights of one bit, they fill 2 MiB of flash."""
 TENSOR_ELEMENTS = 2**23
-"""Of one tensor, over the whole batch that the file states."""
+"""The elements of any other tensor, over the whole batch that the file states."""
 TOTAL_ELEMENTS = 2**26
-"""Of all the constants and tensors that the nodes make."""
+"""The elements of all the constants and tensors that the nodes make."""
 OPERATIONS = 2**35
-"""Multiplications, additions or comparisons under all windows, for one sample."""
+"""The multiplications, additions or comparisons under all windows, for one sample."""

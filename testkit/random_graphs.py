@@ -7,7 +7,7 @@ import pytest
 from onnx import numpy_helper
 
 import edgeq
-from edgeq.limits import TENSOR_ELEMENTS
+from edgeq.limits import CONSTANT_ELEMENTS
 from edgeq.network import Rounding
 from testkit.graphs import Builder, oracle, outputs_by_name
 
@@ -243,7 +243,7 @@ def check(seed, folder):
     grower = Grower(seed)
     names = grower.grow()
     path = grower.g.save(folder / "random.onnx", *names)
-    if any(np.prod(tensor.dims) > TENSOR_ELEMENTS for tensor in grower.g.constants):
+    if any(np.prod(tensor.dims) > CONSTANT_ELEMENTS for tensor in grower.g.constants):
         with pytest.raises(edgeq.EdgeqError, match="beyond the limit"):
             edgeq.load(path)
         return "too large"

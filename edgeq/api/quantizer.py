@@ -2,24 +2,38 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from edgeq.api.model import Model, compiled
+from edgeq.compiler.model import CompiledModel
 from edgeq.compiler.quantizing.calibration import Calibration
 from edgeq.compiler.quantizing.fine_tuning import FineTuning
 from edgeq.compiler.quantizing.job import Job
+from edgeq.compiler.quantizing.modules import from_module, is_module
 from edgeq.compiler.quantizing.quantize import quantize_job
 from edgeq.compiler.quantizing.result import QuantizeResult
 from edgeq.data import DataLike
 from edgeq.files import PathLike
+from edgeq.ops.grids import DEFAULT_SCHEME
 from edgeq.quantizer.calibration import Progress
 from edgeq.quantizer.choice import Overrides
-from edgeq.ops.grids import DEFAULT_SCHEME
+
+if TYPE_CHECKING:
+    import torch
 
 __all__ = ["Calibrator", "QuantizeResult", "quantize"]
 
 
+def _float_model(
+    model: "Model | PathLike | torch.nn.Module", shape: Sequence[int] | None, data: DataLike | None
+) -> tuple[CompiledModel, DataLike | None]:
+    if is_module(model):
+        return from_module(model, shape, data)
+    return compiled(model, None if shape is None else {"shapes": [shape]}), data
+
+
 def quantize(
-    model: Model | PathLike,
+    model: "Model | PathLike | torch.nn.Module",
     data: DataLike | None = None,
     *,
     output: PathLike,
@@ -42,13 +56,13 @@ def quantize(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> QuantizeResult:
-    """Quantizes a float ONNX or TFLite model, and writes it to `output` as QONNX.
+    """Quantizes a float ONNX, TFLite or PyTorch model, and writes it to `output` as QONNX.
 
     The options are those of the command, which docs/quantizing.md explains. `overrides` gives a
     precision to single layers, by name or by number from 1. `progress` is told the stage, how
     much of it is done, and how much there is in all.
     """
-    source = compiled(model, None if shape is None else {"shapes": [shape]})
+    source, data = _float_model(model, shape, data)
     job = Job(source, precision, overrides, scheme, ranges, percentile, preserve_type)
     saved = Path(checkpoint or f"{Path(output)}.checkpoint")
     tuning = FineTuning(epochs, learning_rate, batch_size, trained_ranges, device, saved, seed)
@@ -65,7 +79,8 @@ def quantize(
 
 
 class Calibrator(Calibration):
-    """The options are those of `quantize`.
+    """Calibrates on batches as they come. The options are those of `quantize`, and a PyTorch
+    module needs its `shape`.
 
     It keeps an even random choice of `samples` of all that it is shown, so its memory is fixed.
     With ranges="minmax", every sample widens the ranges, kept or not.
@@ -73,7 +88,7 @@ class Calibrator(Calibration):
 
     def __init__(
         self,
-        model: Model | PathLike,
+        model: "Model | PathLike | torch.nn.Module",
         *,
         precision: str = "w1a2",
         overrides: Overrides | None = None,
@@ -85,6 +100,6 @@ class Calibrator(Calibration):
         samples: int = 1024,
         seed: int = 0,
     ) -> None:
-        source = compiled(model, None if shape is None else {"shapes": [shape]})
+        source, _ = _float_model(model, shape, None)
         job = Job(source, precision, overrides, scheme, ranges, percentile, preserve_type)
         super().__init__(job, samples, seed)

@@ -23,7 +23,7 @@ point, "twice" after a convolution, or "with zero" already added after an averag
 
 
 class InvalidError(Exception):
-    """Completes the sentence "The model X ..."."""
+    """The file is no model that can be read. The message completes "The model X"."""
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,16 @@ class Node:
 @dataclass(frozen=True)
 class Graph:
     nodes: tuple[Node, ...]
-    """Those that the outputs depend on, each after the ones that it reads."""
+    """The nodes that the outputs depend on, each after the ones that it reads."""
     constants: dict[str, NDArray[Any]]
     input: str
     input_shape: tuple[int, ...]
-    """Batch first. A symbolic batch is 1, and any other symbolic size 0."""
+    """The input's shape, batch first. A symbolic batch is 1, and any other symbolic size 0."""
     outputs: tuple[str, ...]
     classes: tuple[str, ...] | None = None
     opset: int = 13
     is_channels_last: bool = False
-    """Of the input, where the format says so."""
+    """Whether the file's format says that the input's channels are its last axis."""
     preprocessing: Preprocessing | None = None
     preserves_type: bool = False
     metadata: Mapping[str, str] = field(default_factory=dict)
@@ -62,7 +62,7 @@ class Graph:
     """The files beside an ONNX file that its weights were read from."""
 
     def at(self, shape: Sequence[int]) -> "Graph":
-        """For samples of another shape."""
+        """The same graph for samples of another shape."""
         return replace(self, input_shape=(self.input_shape[0], *shape))
 
 

@@ -18,12 +18,13 @@ from edgeq.frontend.graph import (
     needed_in_order,
     single_input,
 )
+from edgeq.frontend.names import is_long, with_short_names
 from edgeq.frontend.onnx_tensors import Tensors
 from edgeq.preprocessing import PREPROCESSING_KEY, Preprocessing
 
 _DOMAINS = {"", "ai.onnx", "qonnx.custom_op.general", "onnx.brevitas", "finn.custom_op.general"}
 OPSETS = range(7, 30)
-"""Those whose operators the handlers follow. Before 7, broadcasting has other rules."""
+"""The opsets whose operators edgeq follows. Before 7, broadcasting has other rules."""
 _FLOAT_TYPES = {onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE, onnx.TensorProto.FLOAT16}
 _EXPORT_HINT = "Export it as ONNX, as QONNX (with Brevitas's export_qonnx()), or as TFLite."
 # The first bytes of the files which people give in place of a model.
@@ -47,6 +48,7 @@ def read_onnx(data: bytes, folder: Path | None) -> Graph:
     nodes = [_node(node, tensors) for node in model.graph.node]
     outputs = tuple(value.name for value in model.graph.output)
     ordered = needed_in_order(nodes, {"", name, *constants}, outputs)
+    ordered = tuple(with_short_names([(node.op, [node]) for node in ordered], is_long))
     metadata = {entry.key: entry.value for entry in model.metadata_props}
     return Graph(
         ordered,

@@ -64,7 +64,7 @@ class Operator:
         return array.astype(np.int64)
 
     def in_tflite_layout(self, op: str, *constants: Any, **attributes: Any) -> str:
-        """For an operator whose arguments count TFLite's axes. The transposes cost nothing."""
+        """Adds an operator whose arguments count TFLite's axes. The transposes cost nothing."""
         result = self.reader.node(
             op, self.reader.as_tflite(self.inputs[0]), *constants, **attributes
         )

@@ -138,11 +138,11 @@ def _split(op: Operator) -> list[str]:
 
 
 def _slice(op: Operator) -> str:
-    starts, ends, steps, far = op.constant(1), op.constant(2), np.ones_like(op.constant(1)), 2**40
+    starts, ends, strides, far = op.constant(1), op.constant(2), np.ones_like(op.constant(1)), 2**40
     if op.kind == "SLICE":
         ends = np.where(ends < 0, far, starts + ends)
     else:
-        options, steps, bits = (
+        options, strides, bits = (
             op.options("StridedSlice"),
             op.constant(3),
             1 << np.arange(len(starts)),
@@ -151,13 +151,15 @@ def _slice(op: Operator) -> str:
             raise RefusedError(
                 "it has an ellipsis, a new axis or offsets. Slice each axis plainly."
             )
-        starts = np.where(options.BeginMask() & bits, np.where(steps > 0, 0, -1), starts)
-        ends = np.where(options.EndMask() & bits, np.sign(steps) * far, ends)
+        starts = np.where(options.BeginMask() & bits, np.where(strides > 0, 0, -1), starts)
+        ends = np.where(options.EndMask() & bits, np.sign(strides) * far, ends)
         ends = np.where(
             options.ShrinkAxisMask() & bits, np.where(starts == -1, far, starts + 1), ends
         )
     source = op.reader.as_tflite(op.inputs[0])
-    return op.reshaped(op.reader.node("Slice", source, starts, ends, np.arange(len(starts)), steps))
+    return op.reshaped(
+        op.reader.node("Slice", source, starts, ends, np.arange(len(starts)), strides)
+    )
 
 
 def _softmax(op: Operator) -> str:

@@ -23,6 +23,7 @@ from edgeq.frontend.graph import (
     needed_in_order,
     single_input,
 )
+from edgeq.frontend.names import with_short_names
 from edgeq.frontend.tflite_operator import Operator, RefusedError
 from edgeq.frontend.tflite_ops import OPERATORS
 
@@ -39,7 +40,7 @@ _DTYPES = {
 _ROUNDINGS = {"CONV_2D": "twice", "DEPTHWISE_CONV_2D": "twice", "AVERAGE_POOL_2D": "with zero"}
 _BUILTIN_CODE_SLOT = 10
 _OPSET = 18
-"""Whose forms the nodes take, since the quantizer writes them out as ONNX."""
+"""The opset whose forms the nodes take."""
 _CHANNELS_FIRST, _CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
 
 
@@ -71,7 +72,7 @@ class _Reader:
         self._nodes: list[Node] = []
         self._constants: dict[str, NDArray[Any]] = {}
         self._reals: dict[int, str] = {}
-        self._title, self._bytes = "input", 0
+        self._title, self._bytes, self._taken = "input", 0, 0
 
     def graph(self) -> Graph:
         subgraph = self._subgraph
@@ -84,18 +85,27 @@ class _Reader:
             )
         self._define(inputs[0], self.from_tflite(name, len(shape)), "once")
         check_node_count(subgraph.OperatorsLength())
+        operators = [("input", self._taken_nodes())]
         for number in range(subgraph.OperatorsLength()):
-            self._read_operator(subgraph.Operators(number))
+            kind = self._read_operator(subgraph.Operators(number))
+            operators.append((kind.removesuffix("_2D"), self._taken_nodes()))
         names = self._distinct_names(outputs, name)
         for tensor, output in zip(outputs, names, strict=True):
             real = self.as_tflite(tensor)
             self._nodes.append(Node(output, "Identity", (real,), (output,), {}))
-        nodes = needed_in_order(self._nodes, {"", name, *self._constants}, names)
+            operators.append(("output", self._taken_nodes()))
+        named = with_short_names(operators, needs_one=lambda _: True)
+        nodes = needed_in_order(named, {"", name, *self._constants}, names)
         varying = self.varying_axes(inputs[0])
         sizes = tuple(0 if axis in varying else size for axis, size in enumerate(shape))
         return Graph(
             nodes, self._constants, name, sizes, names, opset=_OPSET, is_channels_last=True
         )
+
+    def _taken_nodes(self) -> list[Node]:
+        """The nodes that were added since the last call."""
+        nodes, self._taken = self._nodes[self._taken :], len(self._nodes)
+        return nodes
 
     def _distinct_names(self, outputs: list[int], input_name: str) -> tuple[str, ...]:
         """TFLite goes by numbers, so its names may repeat."""
@@ -106,7 +116,8 @@ class _Reader:
             for name, tensor in zip(names, outputs, strict=True)
         )
 
-    def _read_operator(self, operator: Any) -> None:
+    def _read_operator(self, operator: Any) -> str:
+        """Adds its nodes, and gives its kind."""
         code = self._model.OperatorCodes(operator.OpcodeIndex())
         number = _builtin_code(code)
         kind = tflite.BUILTIN_OPCODE2NAME.get(number, f"builtin {number}")
@@ -133,6 +144,7 @@ class _Reader:
             reads = tuple(self._reals[tensor] for tensor in inputs if tensor in self._reals)
             writes = tuple(self._reals[tensor] for tensor in outputs)
             self._nodes.append(Node(self._title, kind, reads, writes, {}, str(refusal)))
+        return str(kind)
 
     def _name(self, tensor: int) -> str:
         name: bytes = self._subgraph.Tensors(tensor).Name() or b""
@@ -143,7 +155,7 @@ class _Reader:
         return [entry.Shape(i) for i in range(entry.ShapeLength())]
 
     def varying_axes(self, tensor: int) -> list[int]:
-        """Besides the batch. The shape has a 1 in place of each."""
+        """The axes besides the batch whose size is open. The shape has a 1 for each."""
         entry, shape = self._subgraph.Tensors(tensor), self.shape(tensor)
         axes = range(1, min(entry.ShapeSignatureLength(), len(shape)))
         return [axis for axis in axes if (entry.ShapeSignature(axis), shape[axis]) == (-1, 1)]
@@ -209,7 +221,7 @@ class _Reader:
         return self.node("Transpose", real, perm=_CHANNELS_FIRST) if axes == 4 else real
 
     def real(self, tensor: int) -> str:
-        """Its real values, channels-first if it has four axes."""
+        """A tensor's real values, channels-first if it has four axes."""
         if tensor not in self._reals:
             if (array := self.array(tensor)) is None:
                 raise RefusedError(
@@ -226,7 +238,7 @@ class _Reader:
         return self._reals[tensor]
 
     def as_tflite(self, tensor: int) -> str:
-        """Its real values in TFLite's own layout."""
+        """A tensor's real values in TFLite's own layout."""
         real = self.real(tensor)
         return (
             self.node("Transpose", real, perm=_CHANNELS_LAST)

@@ -49,7 +49,11 @@ def first_map(ops: Iterable[GraphOp], name: str, shape: SampleShape) -> Index | 
                 places[op.output] = max(inputs, key=np.size)
             case Rearrange():
                 places[op.output] = op.move(*(x[None] for x in inputs))[0, ...]
-            case Reduce() | Softmax() | Rank():
+            case Reduce():
+                kept = [axis for axis in range(inputs[0].ndim) if axis + 1 not in op.axes]
+                if len(kept) == 1:  # a global pool
+                    return np.moveaxis(inputs[0], kept[0], 0)
+            case Softmax() | Rank():
                 pass
             case _:
                 assert_never(op)

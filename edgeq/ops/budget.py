@@ -23,6 +23,14 @@ def check_elements(shape: Sequence[int]) -> None:
         )
 
 
+def check_constant(shape: Sequence[int]) -> None:
+    if math.prod(shape) > limits.CONSTANT_ELEMENTS:
+        raise TooLargeError(
+            f"a constant of {' x '.join(map(str, shape))} is beyond the limit of "
+            f"{limits.CONSTANT_ELEMENTS:,} elements. Make the layer smaller."
+        )
+
+
 def check_size(shape: Shape) -> None:
     """Checks a map that the Network is to hold."""
     if min(shape) < 1:

@@ -1,24 +1,32 @@
 """Post-training quantization: one op at a time, each fed what the quantized ops before it give."""
 
-from collections.abc import Callable, Mapping
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import assert_never
 
 import numpy as np
 
 from edgeq.errors import EdgeqError
-from edgeq.ops import FakeQuant, Linear, Op
+from edgeq.ops import Elementwise, FakeQuant, Linear, Op, Pooling, Rearrange, Reduce, Sum
 from edgeq.ops.grids import Grid, Range, Scheme
 from edgeq.ops.precision import Precision
 from edgeq.quantizer.choice import Pins, with_precisions
 from edgeq.quantizer.net import Net
 from edgeq.quantizer.placement import with_quantizers
 from edgeq.quantizer.ranges import RangeRule
-from edgeq.quantizer.spool import Spool
+from edgeq.quantizer.spool import ELEMENT_BYTES, Spool
 from edgeq.quantizer.weights import compensated, matched, rounded, with_integers
 
 STATIC_BOUND = 15.0
+WORKING_BYTES = 2**31
+"""The most that the tensors of a calibration take in the temporary folder, besides its samples."""
+_GROWTH = 3
+"""The tensors are computed afresh, for more samples, once this many times as many fit."""
 Progress = Callable[[str, int, int], None]
-"""Is told the stage, how much of it is done, and how much there is in all."""
+"""A function that is told the stage, how much of it is done, and how much there is in all."""
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
@@ -32,9 +40,9 @@ class Recipe:
     scheme: Scheme
     rule: RangeRule
     ranges: Mapping[str, Range] = field(default_factory=dict)
-    """Of the float tensors whose range is given, and so not chosen by the rule."""
+    """The ranges that are given for float tensors, and so not chosen by the rule."""
     input_grid: Grid | None = None
-    """Where the raw data has one."""
+    """The grid of the raw data, where that has one."""
 
 
 def calibrate(
@@ -58,29 +66,88 @@ def calibrate(
 
 
 def _fitted(net: Net, rule: RangeRule, samples: Spool, progress: Progress) -> Net:
-    exact, actual = {net.input: samples}, {net.input: samples}
-    readers, ops, follows_narrow = net.reader_counts(), [], False
-    for number, op in enumerate(net.ops):
-        progress("Calibrating", number, len(net.ops))
-        exact_inputs, inputs = ([side[name] for name in op.inputs] for side in (exact, actual))
-        target = exact_inputs[0] if isinstance(op, FakeQuant) else _applied(op, exact_inputs)
-        if isinstance(op, FakeQuant):
-            op = replace(op, grid=op.grid or rule.grid(inputs[0], op.scheme))
+    """`exact` holds the float model's tensors that are still to be read, and `actual` the
+    quantized model's."""
+    exact: dict[str, Spool] = {}
+    actual: dict[str, Spool] = {}
+    ops: list[Op] = []
+    floats = [replace(op, grid=None) if isinstance(op, FakeQuant) else op for op in net.ops]
+    readers, follows_narrow, count = _readers(net), False, 0
+    for op, allowed in zip(net.ops, _sample_counts(net, samples.samples), strict=True):
+        progress("Calibrating", len(ops), len(net.ops))
+        if allowed > count and allowed >= min(_GROWTH * count, samples.samples):
+            count, live = allowed, list(exact) or [net.input]
+            exact, actual = {}, {}  # frees their files first
+            exact = _tensors(net, floats[: len(ops)], live, samples, count)
+            actual = _tensors(net, ops, live, samples, count) if ops else dict(exact)
         if isinstance(op, Linear) and not op.precision.is_float:
             follows_narrow |= op.precision.is_narrow
-            op = compensated(op, inputs[0], target) if follows_narrow else rounded(op)
-            op, output = _rescaled(op, _applied(op, inputs), target)
-        else:
-            op = rounded(op) if isinstance(op, Linear) else op
-            is_unchanged = inputs == exact_inputs and not isinstance(op, FakeQuant)
-            output = target if is_unchanged else _applied(op, inputs)
+        op, exact[op.output], actual[op.output] = _fit(op, exact, actual, rule, follows_narrow)
         ops.append(op)
-        exact[op.output], actual[op.output] = target, output
         readers.subtract(op.inputs)
-        for name in {name for name in op.inputs if not readers[name]}:
+        for name in {name for name in (*op.inputs, op.output) if not readers[name]}:
             del exact[name], actual[name]
     progress("Calibrating", len(ops), len(ops))
     return net.with_ops(ops)
+
+
+def _fit(
+    op: Op, exact: dict[str, Spool], actual: dict[str, Spool], rule: RangeRule, compensates: bool
+) -> tuple[Op, Spool, Spool]:
+    """The fitted op, the float model's output there, and its own."""
+    exact_inputs, inputs = ([side[name] for name in op.inputs] for side in (exact, actual))
+    match op:
+        case FakeQuant():
+            op = replace(op, grid=op.grid or rule.grid(inputs[0], op.scheme))
+            return op, exact_inputs[0], _applied(op, inputs)
+        case Linear() if not op.precision.is_float:
+            target = _applied(op, exact_inputs)
+            op = compensated(op, inputs[0], target) if compensates else rounded(op)
+            op, output = _rescaled(op, _applied(op, inputs), target)
+            return op, target, output
+        case Linear() | Elementwise() | Sum() | Rearrange() | Pooling() | Reduce():
+            target = _applied(op, exact_inputs)
+            op = rounded(op) if isinstance(op, Linear) else op
+            return op, target, target if inputs == exact_inputs else _applied(op, inputs)
+        case _:
+            assert_never(op)
+
+
+def _readers(net: Net) -> Counter[str]:
+    return Counter(name for op in net.ops for name in op.inputs)
+
+
+def _sample_counts(net: Net, most: int) -> list[int]:
+    """For each op, the samples with which it and all later ones keep within WORKING_BYTES.
+
+    Each tensor is held twice, and an op's output a third time while it is rescaled. An op over
+    large maps gets fewer samples, but each of those has many pixels.
+    """
+    sizes = {name: math.prod(shape) for name, shape in net.shapes.items()}
+    readers, live, counts = _readers(net), {net.input}, []
+    for op in net.ops:
+        elements = 2 * sum(sizes[name] for name in live) + 3 * sizes[op.output]
+        counts.append(min(max(WORKING_BYTES // (ELEMENT_BYTES * elements), 1), most))
+        readers.subtract(op.inputs)
+        live = {name for name in (*live, op.output) if readers[name]}
+    return list(itertools.accumulate(reversed(counts), min))[::-1]
+
+
+def _tensors(
+    net: Net, ops: Sequence[Op], names: list[str], samples: Spool, count: int
+) -> dict[str, Spool]:
+    """The tensors `names` for the first `count` samples, from the `ops` that lead to them."""
+    if not ops and count == samples.samples:
+        return {net.input: samples}
+    spools = {name: Spool() for name in names}
+    for batch in samples.first(count):
+        values = {net.input: batch}
+        for op in ops:
+            with np.errstate(over="ignore", invalid="ignore"):
+                values[op.output] = op.run(*(values[name] for name in op.inputs))
+        for name, spool in spools.items():
+            spool.append(values[name])
+    return spools
 
 
 def _applied(op: Op, inputs: list[Spool]) -> Spool:

@@ -17,6 +17,7 @@ from testkit.exports import check_coding, shared_library
 from testkit.graphs import Builder
 from testkit.programs import check_call, require
 
+pytestmark = pytest.mark.slow
 CHANNELS = (1, 3, 1, 1)
 
 

@@ -41,14 +41,15 @@ def beyond_the_limits():
         return g.model(graph(g))
 
     elements = f"limit of {limits.TENSOR_ELEMENTS:,} elements"
+    constant = f"limit of {limits.CONSTANT_ELEMENTS:,} elements"
     yield "20,001 nodes", model([1], lambda g: repeated(lambda x: g.op("Relu", x), 20_001, "x"))
     yield elements, model([64, 4096, 4096], lambda g: g.quant("x"))
     yield elements, model([8], lambda g: g.op("Flatten", "x"), batch=2**40)
-    yield elements, model([1], lambda g: g.op("Add", "x", g.op("Exp", zeros(g, 2**20, 2**20))))
+    yield constant, model([1], lambda g: g.op("Add", "x", g.op("Exp", zeros(g, 2**20, 2**20))))
     outer = lambda g: g.op("Mul", zeros(g, 2**20, 1), zeros(g, 2**20))  # noqa: E731
-    yield elements, model([1], lambda g: g.op("Add", "x", outer(g)))
+    yield constant, model([1], lambda g: g.op("Add", "x", outer(g)))
     doubled = lambda g, x: repeated(lambda x: g.op("Concat", x, x, axis=1), 40, x)  # noqa: E731
-    yield elements, model([1], lambda g: g.op("Add", "x", doubled(g, zeros(g, 1, 1))))
+    yield constant, model([1], lambda g: g.op("Add", "x", doubled(g, zeros(g, 1, 1))))
     picks = np.zeros(2**12, np.int64)
     yield elements, model([1, 2**19], lambda g: g.op("Gather", g.quant("x"), picks, axis=1))
     turned = lambda g: repeated(lambda x: g.op("Transpose", x, perm=[0, 2, 1]), 99, "x")  # noqa: E731
@@ -58,6 +59,7 @@ def beyond_the_limits():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is Linux's")
+@pytest.mark.slow
 def test_beyond_the_limits_under_a_cap_of_2_gib(tmp_path):
     expected = {tmp_path / "large.onnx": "limit of 128 MiB", "/dev/zero": "limit of 128 MiB"}
     with (tmp_path / "large.onnx").open("wb") as file:
@@ -110,6 +112,7 @@ def test_nothing_is_unpickled(tmp_path, name):
     assert not (tmp_path / "sprung").exists()
 
 
+@pytest.mark.slow
 def test_mutants_of_the_example_work_or_are_refused(tmp_path):
     outcomes = {outcome_of(mutant(EXAMPLE_MODEL, seed, tmp_path)) for seed in range(30)}
     assert outcomes == {"worked", "refused"}
@@ -119,3 +122,20 @@ def test_mutants_of_the_corpus_work_or_are_refused(corpus, tmp_path):
     sources = [*corpus.glob("cases/*.onnx"), *corpus.glob("float/*dscnn*.tflite")]
     outcomes = {outcome_of(mutant(x, seed, tmp_path)) for x in sources for seed in range(8)}
     assert outcomes == {"worked", "refused"}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is Linux's")
+def test_the_most_weights_that_2_mib_of_flash_hold_load_within_2_gib(tmp_path):
+    g = Builder(2**14)
+    path = g.save(tmp_path / "m.onnx", g.dense(g.quant("x"), 2**14, 2**10))
+    done = call(sys.executable, "-c", CAPPED, path, timeout=200)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_a_scale_for_each_channel_does_not_count_as_a_further_axis(tmp_path):
+    g = Builder(64, 1, 1)
+    weights = np.ones((640, 64, 1, 1), np.int8)
+    weights = g.op("DequantizeLinear", weights, np.ones(640), np.zeros(640, np.int8), axis=0)
+    path = g.save(tmp_path / "m.onnx", g.op("Conv", g.quant("x"), weights))
+    assert edgeq.load(path).run(np.ones((1, 64, 1, 1))).ravel().tolist() == [64] * 640

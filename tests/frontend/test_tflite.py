@@ -114,6 +114,7 @@ def test_float_operators(tmp_path, kind, inputs, shape, options, fields):
 @pytest.mark.parametrize(
     ("kind", "inputs", "shape", "options", "fields"), CASES, ids=[c[0] for c in CASES]
 )
+@pytest.mark.slow
 def test_float_operators_are_quantized_to_standard_onnx(
     tmp_path, kind, inputs, shape, options, fields
 ):
@@ -125,7 +126,7 @@ def test_float_operators_are_quantized_to_standard_onnx(
     same = edgeq.quantize(path, samples, output=tmp_path / "same.onnx", precision="fp32")
     (theirs,) = on_qonnx(same.output, samples[:1]).values()
     assert np.allclose(theirs, litert_output(path, samples[:1]), atol=1e-4)
-    assert (same.output_error or 0) < 1e-5
+    assert same.output_error is None if kind in ("ARG_MAX", "TOPK_V2") else same.output_error < 1e-5
     small = edgeq.quantize(path, samples, output=tmp_path / "small.onnx", precision="int8")
     assert not float_kernels(small.output)
     for name, theirs in on_qonnx(small.output, samples[:1]).items():
@@ -197,3 +198,16 @@ def test_a_file_that_is_cut_anywhere_gets_a_message(tmp_path):
         path.write_bytes(data[:length])
         with pytest.raises(edgeq.EdgeqError, match=r"m\.tflite"):
             edgeq.load(path)
+
+
+def test_layers_have_short_names_and_the_files_own_still_work(tmp_path):
+    file, options = File(), {"strideH": 1, "strideW": 1}
+    x = file.op("CONV_2D", [0, normal(4, 1, 1, 4), normal(4)], INPUT, "Conv2D", **options)
+    pooled = file.op("MAX_POOL_2D", [x], (1, 3, 8, 4), "Pool2D", **POOL)
+    scores = file.op("FULLY_CONNECTED", [pooled, normal(3, 96)], (1, 3), "FullyConnected")
+    path = file.save(tmp_path / "m.tflite", scores)
+    layers = [(layer.number, layer.name) for layer in edgeq.info(path).layers]
+    assert {(1, "conv_1"), (None, "max_pool_1"), (2, "dense_2")} <= set(layers)
+    overrides, samples = {f"tensor{x}": "fp16", "dense_2": "fp32"}, normal(8, *INPUT[1:])
+    result = edgeq.quantize(path, samples, output=tmp_path / "q.onnx", overrides=overrides)
+    assert [layer.precision for layer in result.layers] == ["fp16", "fp32"]

@@ -47,10 +47,17 @@ def test_mnist_accuracy(corpus, name, correct):
     assert (result.correct, result.samples) == (correct, 10_000)
 
 
-def test_an_infinite_scale_is_refused_with_its_cause(corpus):
+def test_brevitas_export_of_an_infinite_scale_is_refused_with_its_cause(corpus):
     with pytest.raises(edgeq.EdgeqError, match=r"BipolarQuant.*scale is inf.*SignedBinaryWeight"):
         edgeq.load(corpus / "invalid/infinite_weight_scale.onnx")
 
 
-def test_cnv_fits_stm32(corpus):
-    assert edgeq.info(corpus / "trained/CNV_1W2A.onnx", board="stm32").fits
+def test_cnv_fits_stm32(seeded_model):
+    assert edgeq.info(seeded_model("cnv_w1a2"), board="stm32").fits
+
+
+@pytest.mark.parametrize("name", ["prelu_trained_f32.tflite", "torch_prelu_trained.onnx"])
+def test_trained_slopes_of_either_sign(corpus, name):
+    path = corpus / "field" / name
+    golden = np.load(path.with_suffix(".golden.npz"))
+    np.testing.assert_allclose(edgeq.load(path).run(golden["inputs"]), golden["outputs"], atol=1e-5)

@@ -5,6 +5,7 @@ import onnx
 import pytest
 
 import edgeq
+from edgeq.api.model import compiled
 from testkit import random_graphs
 from testkit.graphs import Builder, oracle, outputs_by_name
 
@@ -29,6 +30,7 @@ def kernels_of(model):
 
 
 @pytest.mark.parametrize("first", range(0, 300, 50))
+@pytest.mark.slow
 def test_random_graphs(first, tmp_path):
     outcomes = [random_graphs.check(seed, tmp_path) for seed in range(first, first + 50)]
     assert outcomes.count("equal") >= 45
@@ -166,6 +168,7 @@ def test_resizing_by_any_scale(tmp_path, scale):
 
 
 @pytest.mark.parametrize("seed", [318, 503, 870, 1024, 2329, 3249, 3948, 4829])
+@pytest.mark.slow
 def test_graphs_that_mix_very_different_ranges(tmp_path, seed):
     assert random_graphs.check(seed, tmp_path) in ("equal", "boundary")
 
@@ -196,7 +199,7 @@ def test_a_channels_last_model(tmp_path, quantize_first):
     x = g.op("Transpose", g.conv(x, 3, 4, pads=[1] * 4), perm=[0, 2, 3, 1])
     x = g.quant(g.op("Mul", x, np.array([0.25, -0.25, 0.5, 1.0])))
     model = agrees(g.save(tmp_path / "m.onnx", g.dense(g.op("Flatten", x), 120, 3)))
-    assert model._lowered.network.input.shape == (5, 6, 3)
+    assert compiled(model).lowered.network.input.shape == (5, 6, 3)
 
 
 def test_relu_after_a_signed_quantizer(tmp_path):
@@ -246,3 +249,10 @@ def test_exporters_habits(tmp_path, batch):
     inputs = plain.random_inputs(3)
     np.testing.assert_array_equal(odd.run(inputs), plain.run(inputs))
     assert edgeq.info(odd).model_hash == edgeq.info(plain).model_hash
+
+
+def test_an_infinite_scale_is_refused_with_its_cause(tmp_path):
+    g = Builder(4)
+    x = g.op("MatMul", g.quant("x"), g.op("BipolarQuant", np.ones((4, 2)), np.inf))
+    with pytest.raises(edgeq.EdgeqError, match=r"BipolarQuant.*scale is inf.*SignedBinaryWeight"):
+        edgeq.load(g.save(tmp_path / "m.onnx", x))

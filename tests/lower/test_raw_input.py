@@ -5,6 +5,7 @@ import onnx
 import pytest
 
 import edgeq
+from edgeq.api.model import compiled
 from edgeq.preprocessing import PREPROCESSING_KEY, Preprocessing
 from testkit.graphs import Builder, oracle
 
@@ -40,14 +41,14 @@ def saved(path, metadata, **quantizer):
 )
 def test_raw_data_gives_the_source_graphs_result(tmp_path, scaling, quantizer, kernels):
     model = edgeq.load(saved(tmp_path / "m.onnx", scaling.metadata(), **quantizer))
-    network = model._lowered.network
+    network = compiled(model).lowered.network
     assert [layer.kernel for layer in edgeq.info(model).layers[1:-2]] == kernels
     assert network.input_dtype == scaling.raw_type
 
     kind = "int16" if scaling.raw_type == "float32" else scaling.raw_type
     raw = np.random.default_rng(0).integers(np.iinfo(kind).min, np.iinfo(kind).max, (3, 5, 6, 3))
     reals = scaling.reals(raw.transpose(0, 3, 1, 2))
-    np.testing.assert_array_equal(model._lowered.input.encode(reals), raw)
+    np.testing.assert_array_equal(compiled(model).lowered.input.encode(reals), raw)
     between = np.concatenate([reals, reals * 1.1 + 0.003])
     (name,) = model.output_shapes
     expected = np.concatenate([values[name] for values in oracle(model.path, between)])
@@ -56,6 +57,7 @@ def test_raw_data_gives_the_source_graphs_result(tmp_path, scaling, quantizer, k
         np.testing.assert_allclose(model.run(between, on=on), expected, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_board_takes_raw_data_and_refuses_floats_that_have_no_raw_form(tmp_path):
     metadata = Preprocessing("uint8", **IMAGENET).metadata()
     model = edgeq.load(saved(tmp_path / "m.onnx", metadata, bits=8, scale=0.02, signed=1))

@@ -76,7 +76,7 @@ def test_each_range_method_treats_outliers_in_its_own_way(model, tmp_path):
         calibrator = edgeq.Calibrator(model, **options)
         calibrator.refine(samples)
         tops[method] = 3 * grids(calibrator, tmp_path)[1][0]
-    # Four levels over 0..2 have the least error with a step of 4/7.
+    # Four levels over 0..2 have the least error with a scale of 4/7.
     assert tops == pytest.approx({"minmax": 20, "percentile": 1.8, "mse": 12 / 7}, rel=0.05)
 
 
@@ -95,6 +95,7 @@ def peak_bytes(work):
     return peak
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_samples(tmp_path):
     path, samples, _ = small_classifier(tmp_path / "float.onnx", count=256)
     many, output = np.tile(samples, (32, 1, 1)), tmp_path / "small.onnx"

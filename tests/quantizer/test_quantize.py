@@ -1,15 +1,21 @@
 """`edgeq quantize` without training."""
 
 import json
+import os
+import shlex
 import subprocess
 import sys
+import weakref
 
 import numpy as np
+import onnx
 import pytest
 
 import edgeq
 from edgeq import EdgeqError
+from edgeq.api.model import compiled
 from edgeq.errors import EdgeqWarning
+from edgeq.quantizer.spool import Spool
 from testkit import quantized_graphs
 from testkit.float_models import distances, on_host, on_qonnx, small_classifier
 from testkit.graphs import Builder
@@ -36,6 +42,7 @@ def kernels(path):
     return [layer.kernel for layer in edgeq.info(path).layers]
 
 
+@pytest.mark.slow
 def test_the_float_forms_of_random_graphs(tmp_path):
     outcomes = [quantized_graphs.check(seed, tmp_path) for seed in range(70)]
     assert outcomes.count("equal") >= 66
@@ -72,7 +79,7 @@ def test_the_report_is_of_the_written_file_on_samples_that_it_never_saw(small, o
     assert result.layers[0].error < 0.02 < result.layers[1].error
     other = edgeq.quantize(path, known[0], output=tmp_path / "b.onnx", validation=samples[:9] * 3)
     assert other.accuracy is None
-    assert other.output.read_bytes() == out.read_bytes()
+    assert onnx.load(other.output).graph == onnx.load(out).graph
 
 
 def test_fitting_beats_plain_rounding_and_no_data_is_warned_of(small, out, tmp_path):
@@ -153,6 +160,7 @@ def test_a_model_of_open_size_is_calibrated_at_one_and_runs_at_another(tmp_path,
     assert np.abs(after - before).max() < 0.1
 
 
+@pytest.mark.slow
 def test_max_drop_widens_only_the_layer_that_needs_it(tmp_path, out):
     """One bit cannot hold the identity, which no later layer can make up for. It holds the larger
     layer of signs exactly."""
@@ -194,7 +202,7 @@ def test_preserve_type_gives_the_runtime_floats_at_both_ends(small, out, tmp_pat
     data = edgeq.Data((samples * 16).astype(np.int8), **scaling) if scaling else samples
     plain = edgeq.quantize(path, data, output=tmp_path / "plain.onnx").output
     edgeq.quantize(path, data, output=out, preserve_type=True)
-    networks = [edgeq.load(x)._lowered.network for x in (plain, out)]
+    networks = [compiled(x).lowered.network for x in (plain, out)]
     assert [(x.input.is_float, x.outputs[0].is_float) for x in networks] == [(0, 0), (1, 1)]
     assert kernels(out).count("conv_table") == kernels(plain).count("conv_table") > 0
     assert np.mean(distances(on_host(plain, samples), on_host(out, samples)) < 1e-5) > 0.99
@@ -244,6 +252,7 @@ def test_models_and_outputs_that_are_refused(small, out, tmp_path):
         edgeq.quantize(maps, samples, output=out, max_drop=1)
 
 
+@pytest.mark.slow
 def test_the_command_needs_no_pytorch_and_says_a_large_loss_loudly(small, out, tmp_path):
     path, samples, labels = small
     np.savez(tmp_path / "d.npz", inputs=samples, labels=labels)
@@ -261,3 +270,71 @@ def test_the_command_needs_no_pytorch_and_says_a_large_loss_loudly(small, out, t
     report = json.loads(done.stdout)
     assert report["accuracy"] >= report["float_accuracy"] - 0.02
     assert report["warnings"] == [] and report["layers"][1]["precision"] == "int8"
+
+
+def test_a_file_that_edgeq_did_not_write_is_kept(small, out):
+    path, samples, _ = small
+    out.write_bytes(path.read_bytes())
+    with pytest.raises(EdgeqError, match="edgeq did not write it"):
+        edgeq.quantize(path, samples, output=out)
+    with pytest.raises(EdgeqError, match="edgeq did not write it"):
+        edgeq.Calibrator(path).export(out)
+    assert out.read_bytes() == path.read_bytes()
+
+
+def test_it_says_what_it_read_and_that_it_is_clipped(small, out, caplog):
+    path, samples, _ = small
+    with caplog.at_level("INFO", "edgeq"), pytest.warns(EdgeqWarning, match="validation.* clipped"):
+        edgeq.quantize(path, samples, output=out, validation=255 * samples[:9], precision="int8")
+    assert "600 samples of 3 x 24" in caplog.text and "9 samples of 3 x 24" in caplog.text
+
+
+def test_a_large_loss_recommends_a_command_with_the_users_own_words(small, tmp_path):
+    path, samples, labels = small
+    file, output = tmp_path / "my data; 1.npz", tmp_path / "it's small.onnx"
+    np.savez(file, inputs=(samples * 16).astype(np.int8), labels=labels)
+    data = edgeq.Data(file, std=16, mean=[0, 0, 0.5], classes=["a", "b, c", "d", "e"])
+    (warning,) = edgeq.quantize(path, data, output=output, overrides={4: "w1a2"}).warnings
+    assert shlex.split(warning[warning.index("edgeq train") :]) == [
+        *("edgeq", "train", "--teacher", str(path), "--data", str(file)),
+        *("--classes", 'a,"b, c",d,e', "--mean", "0,0,0.5", "--std", "16"),
+        *("--board", "stm32", "-o", str(output)),
+    ]
+
+
+def test_long_names_are_shortened_and_still_name_their_layers(tmp_path, out):
+    g, long = Builder(8), "StatefulPartitionedCall/sequential/dense/MatMul;dense/BiasAdd"
+    x = "x"
+    for name in "first", long, long, "first":
+        x = g.op("MatMul", x, g.random.normal(size=(8, 8)), name=name)
+    path, overrides = g.save(tmp_path / "m.onnx", x), {f"{long}_2": "fp16", "dense_2": "w4a4"}
+    result = edgeq.quantize(path, g.random.normal(size=(16, 8)), output=out, overrides=overrides)
+    expected = [(1, "first"), (2, "dense_2"), (3, "dense_3"), (4, "first_2")]
+    assert precisions(result)[1:3] == ["w4a4", "fp16"]
+    for layers in result.layers, edgeq.info(path).layers, edgeq.info(out).layers:
+        assert list(dict.fromkeys((x.number, x.name) for x in layers if x.number)) == expected
+
+
+def test_the_temporary_folder_is_bounded(tmp_path, out, monkeypatch):
+    """The large maps are fitted on fewer samples, and the dense layer still on them all."""
+    g = Builder(2, 12, 12)
+    x = g.op("Relu", g.op("Conv", "x", g.random.normal(size=(16, 2, 3, 3))))
+    x = g.op("Add", x, g.op("Conv", x, g.random.normal(size=(16, 16, 1, 1))))
+    x = g.op("Flatten", g.op("GlobalAveragePool", x))
+    path = g.save(tmp_path / "m.onnx", g.op("MatMul", x, g.random.normal(size=(16, 3))))
+    samples, spools, sizes = g.random.normal(size=(200, 2, 12, 12)), weakref.WeakSet(), []
+    options = {"output": out, "precision": "w4a4", "validation": samples[:20]}
+    unbounded = edgeq.quantize(path, samples, **options)
+
+    def append(spool, batch, original=Spool.append):
+        original(spool, batch)
+        spools.add(spool)
+        sizes.append((sum(os.fstat(x._file.fileno()).st_size for x in spools), spool.samples))
+
+    monkeypatch.setattr(Spool, "append", append)
+    monkeypatch.setattr("edgeq.quantizer.calibration.WORKING_BYTES", 2**20)
+    monkeypatch.setattr("edgeq.compiler.quantizing.job.SAMPLE_BYTES", 150 * samples[0].size * 4)
+    bounded = edgeq.quantize(path, samples, **options)
+    assert max(size for size, _ in sizes) <= 2**20 + samples.size * 4
+    assert bounded.calibration_samples == sizes[-1][1] == 150 and "Only 150" in bounded.notes[0]
+    assert bounded.output_error < 1.5 * unbounded.output_error

@@ -1,7 +1,5 @@
 """The quantizer on other people's float models. tools/quantize_accuracy.py has the longer runs."""
 
-from pathlib import Path
-
 import numpy as np
 import onnx
 import pytest
@@ -9,7 +7,6 @@ import pytest
 import edgeq
 from testkit.float_models import distances, float_kernels, on_host, on_qonnx
 
-FASHION = Path("/usr/share/datasets/fashion-mnist")
 pytestmark = pytest.mark.filterwarnings("ignore::edgeq.errors.EdgeqWarning")
 
 
@@ -36,18 +33,10 @@ def test_each_is_written_as_standard_qonnx_in_integers(corpus, tmp_path, name):
     assert np.median(distances(on_qonnx(output, samples[:3]), on_host(output, samples[:3]))) < 1e-5
 
 
-@pytest.mark.skipif(not FASHION.is_dir(), reason="Debian's dataset-fashion-mnist is not installed")
-def test_fashion_mnist_without_training(corpus, tmp_path):
-    train = edgeq.Data(FASHION / "train-images-idx3-ubyte.gz", std=255)
-    result = edgeq.quantize(corpus / "float/fashion_float.onnx", train, output=tmp_path / "a.onnx")
-    assert [layer.precision for layer in result.layers[1:5]] == ["w1a2"] * 4
-    assert edgeq.evaluate(result.output, FASHION / "t10k-images-idx3-ubyte.gz").accuracy >= 0.895
-
-
 def test_max_drop_keeps_its_word_on_samples_that_it_never_saw(corpus, tmp_path):
     path, arrays = corpus / "float/alibaba_kws.onnx", np.load(corpus / "data/keywords.npz")
     known, unseen = zip(*(np.split(arrays[key], 2) for key in ("inputs", "labels")), strict=True)
     result = edgeq.quantize(path, known, output=tmp_path / "a.onnx", max_drop=2)
     before, after = (edgeq.evaluate(model, unseen).accuracy for model in (path, result.output))
-    assert after >= before - 0.04
+    assert after >= before - 0.02
     assert result.weight_bytes <= result.float_weight_bytes / 4

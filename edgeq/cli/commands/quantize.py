@@ -15,11 +15,10 @@ import edgeq
 from edgeq.cli.data_options import DataOptions
 from edgeq.cli.options import Json
 from edgeq.cli.plan_options import parse_shape
-from edgeq.cli.printing import say, show, table
-from edgeq.errors import EdgeqWarning, printable
+from edgeq.cli.printing import layer_name, say, show, table
+from edgeq.errors import printable
 
 _SECONDS_BETWEEN_LINES = 20
-_LONGEST_NAME = 40
 
 
 def command(
@@ -46,46 +45,60 @@ def command(
         Path | None,
         typer.Option(metavar="D", help="Held-out samples. Left out, a part of --data."),
     ] = None,
-    samples: Annotated[int, typer.Option(metavar="N", help="How many to calibrate on.")] = 1024,
+    samples: Annotated[int, typer.Option(metavar="N", help="Samples to calibrate on.")] = 1024,
     scheme: Annotated[
         str,
         typer.Option(
             metavar="NAME",
-            help="Of wide activations: asymmetric-u8, asymmetric-s8, symmetric-s8, symmetric-s16.",
+            help="The scheme of wide activations: asymmetric-u8, asymmetric-s8, symmetric-s8 or "
+            "symmetric-s16.",
         ),
     ] = "asymmetric-u8",
     ranges: Annotated[
-        str, typer.Option(metavar="METHOD", help="mse, minmax or percentile.")
+        str,
+        typer.Option(metavar="METHOD", help="How ranges are chosen: mse, minmax or percentile."),
     ] = "mse",
     percentile: Annotated[
-        float, typer.Option(metavar="P", help="For --ranges percentile.")
+        float, typer.Option(metavar="P", help="The percentile that --ranges percentile keeps.")
     ] = 99.99,
     preserve_type: Annotated[
         bool, typer.Option("--preserve-type", help="Keep the input and outputs float, in C too.")
     ] = False,
     shape: Annotated[
-        str | None, typer.Option(metavar="CxHxW", help="Of a sample, if the model's is open.")
+        str | None, typer.Option(metavar="CxHxW", help="A sample's shape, if the model's is open.")
     ] = None,
-    epochs: Annotated[int, typer.Option(metavar="N", help="Fine-tune. Needs PyTorch.")] = 0,
-    learning_rate: Annotated[float, typer.Option(metavar="RATE", help="At its peak.")] = 3e-3,
-    batch_size: Annotated[int, typer.Option(metavar="N", help="Of each process.")] = 64,
+    epochs: Annotated[
+        int, typer.Option(metavar="N", help="Epochs to fine-tune for, with PyTorch.")
+    ] = 0,
+    learning_rate: Annotated[
+        float, typer.Option(metavar="RATE", help="The peak learning rate.")
+    ] = 3e-3,
+    batch_size: Annotated[
+        int, typer.Option(metavar="N", help="Samples in one process's batch.")
+    ] = 64,
     trained_ranges: Annotated[
-        str, typer.Option(metavar="HOW", help="While fine-tuning: learned or averaged.")
+        str, typer.Option(metavar="HOW", help="How fine-tuning sets ranges: learned or averaged.")
     ] = "learned",
-    device: Annotated[str, typer.Option(metavar="NAME", help="To fine-tune on.")] = "cpu",
+    device: Annotated[
+        str, typer.Option(metavar="NAME", help="The PyTorch device to fine-tune on.")
+    ] = "cpu",
     checkpoint: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="To resume from. [default: OUT.onnx.checkpoint]"),
+        typer.Option(
+            metavar="FILE", help="The file to resume from. [default: OUT.onnx.checkpoint]"
+        ),
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Of the choice of samples.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed that chooses the samples.")] = 0,
     as_json: Json = False,
     *,
     reading: DataOptions,
 ) -> None:
     """Quantize a float model, with or without training."""
+    from edgeq.compiler.quantizing.result import ResultWarning
+
     with _stages() as progress, warnings.catch_warnings():
         # These come after the table, where they will be seen.
-        warnings.filterwarnings("ignore", category=EdgeqWarning, module=edgeq.quantize.__module__)
+        warnings.filterwarnings("ignore", category=ResultWarning)
         result = edgeq.quantize(
             model,
             reading.of(data),
@@ -125,7 +138,7 @@ def _override(text: str) -> tuple[str, str]:
 
 @contextmanager
 def _stages() -> Iterator[Callable[[str, int, int], None]]:
-    """A bar on a terminal. Elsewhere, as in a log, a line for each stage and now and then."""
+    """Shows a bar on a terminal, and in a log a line for each stage and now and then."""
     from rich.console import Console
     from rich.progress import Progress
 
@@ -146,26 +159,22 @@ def _stages() -> Iterator[Callable[[str, int, int], None]]:
         yield tell
 
 
-def _shortened(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
-
-
 def print_result(result: "edgeq.QuantizeResult") -> None:
     rows = [
         (
-            f"{number} {_shortened(layer.name)}",
+            layer_name(layer.number, layer.name),
             layer.precision,
             layer.kernel,
             layer.weight_bytes,
             "" if layer.error is None else f"{layer.error:.1%}",
         )
-        for number, layer in enumerate(result.layers, 1)
+        for layer in result.layers
     ]
-    table(["Layer", "Precision", "Kernel", "Bytes", "Error"], rows, 3)
+    table([" # Layer", "Precision", "Kernel", "Bytes", "Error"], rows, 3)
     reasons: dict[tuple[str, str], list[str]] = {}
-    for number, layer in enumerate(result.layers, 1):
+    for layer in result.layers:
         if layer.reason:
-            reasons.setdefault((layer.precision, layer.reason), []).append(str(number))
+            reasons.setdefault((layer.precision, layer.reason), []).append(str(layer.number))
     for (precision, reason), numbers in reasons.items():
         which = (
             f"Layer {numbers[0]}" if len(numbers) == 1 else f"Each of layers {', '.join(numbers)}"

@@ -1,4 +1,4 @@
-"""Quantizing in steps, for data that arrives in batches and for a training loop of one's own."""
+"""Quantizing bit by bit, for data that arrives in batches and for a training loop of one's own."""
 
 import math
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 
 from edgeq.compiler.quantizing.evaluator import Evaluator
 from edgeq.compiler.quantizing.job import Job, require_torch, whole_number
-from edgeq.compiler.quantizing.result import QuantizeResult, finish
+from edgeq.compiler.quantizing.result import History, QuantizeResult, finish
 from edgeq.data import DataLike
 from edgeq.errors import EdgeqError, choice
 from edgeq.files import PathLike
@@ -89,7 +89,7 @@ class Calibration:
         evaluator = (
             Evaluator(job, self._kept.__getitem__, indices, None, False) if self._seen else None
         )
-        return finish(job, net, path, evaluator, len(indices))
+        return finish(job, net, path, evaluator, History(len(indices)))
 
     def _calibrated(self) -> Net:
         job, indices = self._job, np.arange(min(self._seen, len(self._kept)))

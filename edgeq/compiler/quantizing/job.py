@@ -1,6 +1,7 @@
 """What `quantize` and the Calibrator share: the float model, its settings and its metadata."""
 
 import importlib.util
+import math
 import numbers
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -10,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeq.compiler.model import CompiledModel
+from edgeq.compiler.output_files import checked_model_output
 from edgeq.data import DataLike, Dataset, open_dataset
 from edgeq.errors import EdgeqError, choice
-from edgeq.files import PathLike, refuse_overwriting
+from edgeq.files import PathLike
 from edgeq.frontend.graph import PRESERVE_TYPE_KEY
 from edgeq.ops.grids import SCHEMES, Floats
 from edgeq.ops.precision import parse_precision
@@ -22,11 +24,13 @@ from edgeq.quantizer.entry import raw_grid
 from edgeq.quantizer.net import Net
 from edgeq.quantizer.ranges import METHODS, RangeRule
 from edgeq.quantizer.reading import read_net
-from edgeq.quantizer.spool import Spool
+from edgeq.quantizer.spool import ELEMENT_BYTES, Spool
 from edgeq.quantizer.writing import to_qonnx
 
 Indices = NDArray[np.int64]
 Fetch = Callable[[Indices], Floats]
+SAMPLE_BYTES = 2**30
+"""The most that the calibration samples take in the temporary folder."""
 
 
 def whole_number(what: str, value: int, least: int) -> int:
@@ -89,16 +93,12 @@ class Job:
         return self.task.labels(dataset) if dataset.has_labels else None
 
     def spool(self, fetch: Fetch, indices: Indices) -> Spool:
-        return Spool(map(fetch, in_batches(indices, self.source.batch_size)))
+        """The samples `indices`, or as many of them as fit in the temporary folder's share."""
+        most = max(SAMPLE_BYTES // (ELEMENT_BYTES * math.prod(self.model.input_shape)), 1)
+        return Spool(map(fetch, in_batches(indices[:most], self.source.batch_size)))
 
     def checked_output(self, output: PathLike) -> Path:
-        path = Path(output)
-        refuse_overwriting([path], self._paths)
-        if path.suffix.lower() != ".onnx" or path.is_dir():
-            raise EdgeqError(
-                f"The output {path} is to be a QONNX file. Give a name ending in .onnx."
-            )
-        return path
+        return checked_model_output(output, self._paths)
 
     def qonnx(self, net: Net) -> bytes:
         metadata = self._spec.stored.metadata() if self._spec.stored else {}

@@ -1,13 +1,17 @@
 """Writes a quantized model, and reports what it has gained and lost."""
 
+import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from edgeq.compiler.clipping import warn_if_clipped
 from edgeq.compiler.describe import describe_anywhere
+from edgeq.compiler.quantizing.advice import teacher_command
 from edgeq.compiler.quantizing.evaluator import Evaluator, Verdict
 from edgeq.compiler.quantizing.job import Job
-from edgeq.errors import warn
+from edgeq.data import Data, Dataset
+from edgeq.errors import EdgeqWarning
 from edgeq.files import write_files
 from edgeq.quantizer.calibration import STATIC_BOUND
 from edgeq.quantizer.net import Net, relative_errors
@@ -28,6 +32,8 @@ class QuantizedLayer:
     weight_bytes: int
     error: float | None
     """Its output's RMS distance from the float model's, over that output's own RMS."""
+    number: int = 0
+    """Its number from 1, as `--layer` takes it and every table shows it."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class QuantizeResult:
     """Shares run from 0 to 1. A figure is None where the data or the model cannot give it."""
 
     output: Path | None
-    """None in all processes under torchrun but the first, which alone writes the file."""
+    """The written file. Under torchrun it is None in all processes but the first."""
     precision: str
     layers: tuple[QuantizedLayer, ...]
     float_weight_bytes: int
@@ -44,7 +50,7 @@ class QuantizeResult:
     calibration_samples: int
     epochs: int
     samples: int
-    """Those that the figures below are measured on, by the C runtime."""
+    """The number of samples that the figures below are measured on, by the C runtime."""
     is_held_out: bool
     """Whether they took no part in calibration or training."""
     float_accuracy: float | None
@@ -52,27 +58,42 @@ class QuantizeResult:
     agreement: float | None
     """The share of samples whose class is the float model's."""
     output_error: float | None
-    """As a layer's `error`."""
+    """The outputs' error, measured as a layer's `error` is."""
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
-    """Each is also raised as a Python warning."""
+    """The warnings, each of which is also raised as a Python warning."""
+
+
+class ResultWarning(EdgeqWarning):
+    """One of a QuantizeResult's warnings. The command line prints those after its table."""
+
+
+@dataclass
+class History:
+    """How a quantized Net came about, for its report."""
+
+    calibration_samples: int = 0
+    epochs: int = 0
+    data: Data | None = None
+    """The data as the user gave it, for the command that a large loss recommends."""
+    datasets: Sequence[Dataset] = ()
+    """The data that is to be checked against the input's range."""
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 def finish(
-    job: Job,
-    net: Net,
-    output: Path | None,
-    evaluator: Evaluator | None,
-    calibration_samples: int,
-    epochs: int = 0,
-    notes: Sequence[str] = (),
+    job: Job, net: Net, output: Path | None, evaluator: Evaluator | None, history: History
 ) -> QuantizeResult:
-    described = describe_anywhere(job.shipped(net))
+    shipped = job.shipped(net)
+    described = describe_anywhere(shipped)
+    for dataset in history.datasets if output else ():
+        warn_if_clipped(shipped.lowered.input, dataset)
     verdict = evaluator.verdict(net) if evaluator else Verdict()
     outputs = [layer.output for layer in net.layers]
     errors = relative_errors(job.source, net, evaluator.probes(), outputs) if evaluator else {}
     layers = []
-    for layer in net.layers:
+    for number, layer in enumerate(net.layers, 1):
         steps = [step for step in described.layers if step.name == layer.name and step.macs]
         layers.append(
             QuantizedLayer(
@@ -82,8 +103,10 @@ def finish(
                 kernel=steps[0].kernel if steps else "unused",
                 weight_bytes=steps[0].weight_bytes if steps else 0,
                 error=errors.get(layer.output),
+                number=number,
             )
         )
+    command = teacher_command(job.model.path, history.data, output)
     result = QuantizeResult(
         output,
         str(job.recipe.mode),
@@ -91,26 +114,28 @@ def finish(
         float_weight_bytes=sum(layer.weights.nbytes for layer in job.source.layers),
         weight_bytes=described.weight_bytes,
         arena_bytes=described.arena_bytes,
-        calibration_samples=calibration_samples,
-        epochs=epochs,
+        calibration_samples=history.calibration_samples,
+        epochs=history.epochs,
         samples=evaluator.samples if evaluator else 0,
         is_held_out=bool(evaluator and evaluator.is_held_out),
         float_accuracy=verdict.float_accuracy,
         accuracy=verdict.accuracy,
         agreement=verdict.agreement,
         output_error=verdict.output_error,
-        notes=(*notes, *described.notes),
-        warnings=tuple(_warnings(net, verdict, calibration_samples, epochs)),
+        notes=(*history.notes, *described.notes),
+        warnings=(*history.warnings, *_warnings(net, verdict, history, command)),
     )
     if output:
         write_files({output: job.qonnx(net)})
     for warning in result.warnings:
-        warn(warning)
+        warnings.warn(warning, ResultWarning, stacklevel=2)
     return result
 
 
-def _warnings(net: Net, verdict: Verdict, calibration_samples: int, epochs: int) -> Iterator[str]:
-    if not calibration_samples and not all(layer.precision.is_float for layer in net.layers):
+def _warnings(net: Net, verdict: Verdict, history: History, command: str) -> Iterator[str]:
+    if not history.calibration_samples and not all(
+        layer.precision.is_float for layer in net.layers
+    ):
         yield (
             f"There was no data, so ranges are static guesses of up to {STATIC_BOUND:g}, and "
             "weights are plainly rounded. Expect a large loss, and below 8 bits a useless model. "
@@ -122,8 +147,8 @@ def _warnings(net: Net, verdict: Verdict, calibration_samples: int, epochs: int)
             "that the scaling, the layout and the order of the classes are those of its training."
         )
     if loss := _large_loss(verdict):
-        steps = [
-            "train for more --epochs" if epochs else "fine-tune with --epochs 5",
+        others = [
+            "train for more --epochs" if history.epochs else "fine-tune with --epochs 5",
             "let --max-drop 1 keep the sensitive layers wider"
             if verdict.agreement is not None
             else "widen the layers with the largest errors, with --layer NAME=int8",
@@ -131,7 +156,10 @@ def _warnings(net: Net, verdict: Verdict, calibration_samples: int, epochs: int)
             if any(layer.precision.is_narrow for layer in net.layers)
             else "use --scheme symmetric-s16",
         ]
-        yield f"LARGE LOSS: {loss}. Next, {steps[0]}, or {steps[1]}, or {steps[2]}."
+        yield (
+            f"LARGE LOSS: {loss}. To keep this network, {', or '.join(others)}. A network that is "
+            f"designed for edgeq and taught by this one usually does better: {command}"
+        )
 
 
 def _large_loss(verdict: Verdict) -> str | None:

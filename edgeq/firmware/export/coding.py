@@ -17,7 +17,7 @@ from edgeq.ops.chain import Chain, Function
 from edgeq.ops.quantizers import Quantizer, Staircase
 
 Spread = Callable[[NDArray[Any]], NDArray[Any]]
-"""Gives a constant's value for each i."""
+"""A function that gives a constant's value for each i."""
 
 
 def _function(function: Function, spread: Spread, tables: Tables) -> str:
@@ -49,7 +49,7 @@ def _chain(chain: Chain, spread: Spread, tables: Tables) -> Iterator[str]:
 
 
 def _quantizer(quantizer: Quantizer, spread: Spread, tables: Tables) -> Iterator[str]:
-    """As Quantizer.integers()."""
+    """x's values in turn, as Quantizer.integers() has them."""
     if isinstance(quantizer, Staircase):
         row = tables.row(np.stack([spread(x) for x in quantizer.thresholds], axis=1))
         yield f"eq_real_staircase(x, {row}, {len(quantizer.thresholds)})"
@@ -60,14 +60,15 @@ def _quantizer(quantizer: Quantizer, spread: Spread, tables: Tables) -> Iterator
         yield from (*add_zero, "x >= 0 ? 1.0f : -1.0f")
         return
     rounded = f"eq_real_round(x, EQ_ROUND_{quantizer.rounding.name})"
-    yield from [rounded] * quantizer.rounds_first
+    if quantizer.rounds_first:
+        yield rounded
     yield from add_zero
     yield f"eq_real_clamp(x, {c_text.real(quantizer.low)}, {c_text.real(quantizer.high)})"
     yield rounded
 
 
-def input_steps(coding: InputCoding, network: Network, tables: Tables) -> list[str]:
-    """As InputCoding.encode(). i counts the Network's elements, and each step is x's next value."""
+def input_expressions(coding: InputCoding, network: Network, tables: Tables) -> list[str]:
+    """x's values in turn, as InputCoding.encode() has them. i counts the Network's elements."""
 
     def spread(constant: NDArray[Any]) -> NDArray[Any]:
         return np.broadcast_to(constant, coding.order.size)[coding.order.ravel()]
@@ -97,20 +98,21 @@ class Stage:
 
     name: str
     first: str
-    steps: list[str]
+    expressions: list[str]
 
 
 def byte_offset(coding: OutputCoding, network: Network, tables: Tables) -> str:
     """Where element i of the source graph's tensor lies in the caller's output."""
     size = network.outputs[coding.number].dtype.itemsize
     place, start = tables.place(coding.index), network.output_offsets[coding.number]
-    return f"{start}u + " * bool(start) + (place if size == 1 else f"{size}u * ({place})")
+    offset = place if size == 1 else f"{size}u * ({place})"
+    return f"{start}u + {offset}" if start else offset
 
 
 def output_stages(
     coding: OutputCoding, network: Network, function: str, tables: Tables
 ) -> tuple[list[Stage], str]:
-    """As OutputCoding.decode(), in C functions named `function` and a number.
+    """OutputCoding.decode() as C functions named `function` and a number.
 
     Also gives the order in which to ask the last for its elements: line by line of a softmax.
     """
@@ -123,7 +125,7 @@ def output_stages(
         stages.append(Stage(f"{function}{len(stages)}", first, []))
 
     add(read)
-    stages[0].steps.extend(_chain(scaling, np.ravel, tables))
+    stages[0].expressions.extend(_chain(scaling, np.ravel, tables))
     lines: NDArray[Any] = np.zeros(coding.index.shape)
     for op in coding.tail:
         before, shape = stages[-1].name, lines.shape
@@ -146,7 +148,7 @@ def output_stages(
                     places = np.broadcast_to(np.arange(lines.size).reshape(shape), op.shape)
                     add(f"{before}(decoder, {tables.place(places)})")
                     lines = np.broadcast_to(lines, op.shape)
-                stages[-1].steps.extend(_elementwise(op, tables))
+                stages[-1].expressions.extend(_elementwise(op, tables))
             case _:
                 assert_never(op)
     return stages, tables.place(np.argsort(lines.ravel(), kind="stable"))

@@ -26,15 +26,18 @@ class Input:
     raw: Preprocessing | None
     scaling: list[tuple[float, float]]
     """The scale and the offset of all elements, or of each channel. Empty if it is not so plain."""
-    steps: list[str]
+    expressions: list[str]
+    """The values that encoding gives x in turn."""
     source_place: str
+    shows_layout: bool
+    """Whether a convolution or a pool shows that `shape` is height, width and channels."""
 
 
 @dataclass(frozen=True)
 class Output:
     name: str
     suffix: str
-    """Of its C names: its number, where there are several."""
+    """The end of its C names: its number, where there are several."""
     type: str
     shape: Shape
     byte_offset: int
@@ -78,8 +81,9 @@ def input_of(lowered: Lowered, tables: Tables) -> Input:
         levels=None if network.input.is_float else values,
         raw=source.preprocessing,
         scaling=_scaling(source),
-        steps=coding.input_steps(source, network, tables),
+        expressions=coding.input_expressions(source, network, tables),
         source_place=tables.place(source.order),
+        shows_layout=source.shows_layout,
     )
 
 
@@ -141,11 +145,12 @@ def classes_of(output: Output, source: OutputCoding, network: Network, tables: T
 def _sizes(side: Side) -> str:
     if side.least == side.most:
         return str(side.most)
-    return f"{side.most} down to {side.least}" + f" in steps of {side.stride}" * (side.stride > 1)
+    sizes = f"{side.most} down to {side.least}"
+    return f"{sizes}, {side.stride} apart" if side.stride > 1 else sizes
 
 
 def plans_of(shapes: list[tuple[Lowered, Coverage]]) -> list[ShapePlan]:
-    """None for a model that takes one sample of one shape."""
+    """The plans to describe. A model that takes one sample of one shape has none."""
     plans = [
         ShapePlan(_sizes(x.height), _sizes(x.width), x.max_batch, outputs_of(lowered, Tables()))
         for lowered, x in shapes

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from edgeq.frontend.graph import Node
-from edgeq.ops.budget import check_elements
+from edgeq.ops.budget import check_constant
 from edgeq.ops.moves import Array
 from edgeq.ops.problems import UnsupportedError
 from edgeq.ops.reading.context import Reading, Result
@@ -32,22 +32,23 @@ def folded(state: Reading, node: Node) -> Array:
 
 
 def _filled(attributes: dict[str, Any], inputs: list[Array]) -> Array:
-    check_elements([int(size) for size in inputs[0].ravel()[:32]])
+    check_constant([int(size) for size in inputs[0].ravel()[:32]])
     return np.broadcast_to(attributes.get("value", np.float32(0)), inputs[0])
 
 
 def _joined(attributes: dict[str, Any], inputs: list[Array]) -> Array:
-    check_elements([sum(x.size for x in inputs)])
+    check_constant([sum(x.size for x in inputs)])
     return np.concatenate(inputs, attributes["axis"])
 
 
-def check_gathered(shape: tuple[int, ...], indices: Array, axis: int) -> None:
-    check_elements([indices.size, math.prod(shape) // max(shape[axis], 1)])
+def gathered_size(shape: tuple[int, ...], indices: Array, axis: int) -> tuple[int, int]:
+    """The number of pieces that a Gather takes, and the elements of each."""
+    return indices.size, math.prod(shape) // max(shape[axis], 1)
 
 
 def _gathered(attributes: dict[str, Any], inputs: list[Array]) -> Array:
     axis = attributes.get("axis", 0)
-    check_gathered(inputs[0].shape, inputs[1], axis)
+    check_constant(gathered_size(inputs[0].shape, inputs[1], axis))
     return np.asarray(np.take(inputs[0], inputs[1], axis))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from edgeq.frontend.graph import Graph, Node
-from edgeq.ops.budget import check_elements, check_size, check_total, map_shape
+from edgeq.ops.budget import check_constant, check_elements, check_size, check_total, map_shape
 from edgeq.ops.grids import Floats
 from edgeq.ops.moves import Array, Identity
 from edgeq.ops.problems import UnsupportedError, UpstreamError
@@ -21,6 +21,8 @@ from edgeq.ops.types import (
     SampleShape,
     Softmax,
 )
+
+_WITHOUT_BROADCASTING = ("DequantizeLinear", "Gather", "QuantizeLinear", "Reshape", "Slice")
 
 
 @dataclass(frozen=True)
@@ -98,12 +100,12 @@ class Reading:
         names = [name for name in node.inputs if name]
         shapes = [_array_of(self._constants[x]).shape for x in names if x in self._constants]
         for shape in shapes:
-            check_elements(shape)
-        if len(shapes) == len(names):
+            check_constant(shape)
+        if len(shapes) == len(names) and node.op not in _WITHOUT_BROADCASTING:
             axes = range(-max(map(len, shapes), default=0), 0)
             sizes = [{shape[axis] for shape in shapes if -axis <= len(shape)} for axis in axes]
             if all(len(choices - {1}) <= 1 for choices in sizes):
-                check_elements([max(choices) for choices in sizes])
+                check_constant([max(choices) for choices in sizes])
 
     def has_input(self, node: Node, position: int) -> bool:
         return position < len(node.inputs) and bool(node.inputs[position])

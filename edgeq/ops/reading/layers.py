@@ -9,7 +9,6 @@ from typing import Literal
 
 import numpy as np
 
-from edgeq.csource import FORMAT
 from edgeq.frontend.graph import Node
 from edgeq.ops.chain import Chain
 from edgeq.ops.grids import Floats
@@ -32,8 +31,8 @@ def _weights(state: Reading, node: Node, output_axis: int) -> tuple[Floats, Floa
     real = np.moveaxis(state.constant(node, 1), output_axis, 0)
     if not np.isfinite(real).all():
         raise UnsupportedError("its weights are not finite. Train and export the model again.")
-    if not 0 < real.size <= FORMAT["MAX_ELEMENTS"] // 4:
-        raise UnsupportedError(f"it has {real.size:,} weights. Make the layer smaller.")
+    if not real.size:
+        raise UnsupportedError("it has no weights. Export the model again.")
     stored = state.stored(node, 1)
     if not isinstance(stored, QuantizedConstant):
         return real, None

@@ -8,7 +8,7 @@ from edgeq.frontend.graph import Node
 from edgeq.ops.budget import check_elements, check_size, map_shape
 from edgeq.ops.moves import COORDINATES, NEAREST, Concat, Pad, Resize, Slice, Take
 from edgeq.ops.problems import UnsupportedError
-from edgeq.ops.reading.constants import check_gathered
+from edgeq.ops.reading.constants import gathered_size
 from edgeq.ops.reading.context import Reading, Result
 from edgeq.ops.reading.views import rearranged
 from edgeq.ops.types import Rearrange, SampleShape, placeholder
@@ -51,7 +51,7 @@ def split(state: Reading, node: Node) -> Result:
 def gather(state: Reading, node: Node) -> Result:
     indices, shape = state.constant(node, 1), state.shape(node)
     axis = _sample_axis(node.attributes.get("axis", 0), shape)
-    check_gathered((1, *shape), indices, axis)
+    check_elements(gathered_size((1, *shape), indices, axis))
     return rearranged(state, node, Take(axis, indices))
 
 

@@ -154,8 +154,13 @@ def _linear_constants(state: Reading, node: Node) -> tuple[Array, Array]:
     zero = state.constant(node, 2).astype(np.float64) if state.has_input(node, 2) else _ZERO
     if scale.size == 1:
         return scale.reshape(()), zero.reshape(())
-    axes = len(state.full_shape(node))
-    shape = -1, *[1] * (axes - 1 - node.attributes.get("axis", 1) % axes)
+    sizes = state.full_shape(node)
+    axis = node.attributes.get("axis", 1) % len(sizes)
+    if scale.size != sizes[axis]:
+        raise UnsupportedError(
+            f"it has {scale.size} scales for an axis of {sizes[axis]}. Export the model again."
+        )
+    shape = -1, *[1] * (len(sizes) - 1 - axis)
     return scale.reshape(shape), zero.reshape(shape)
 
 
