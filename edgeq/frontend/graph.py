@@ -60,10 +60,14 @@ class Graph:
     """All the entries of an ONNX file's metadata."""
     external_files: tuple[Path, ...] = ()
     """The files beside an ONNX file that its weights were read from."""
+    open_axes: tuple[int, ...] = ()
+    """The input's axes whose size the file left open, once `at` has given them one."""
 
     def at(self, shape: Sequence[int]) -> "Graph":
         """The same graph for samples of another shape."""
-        return replace(self, input_shape=(self.input_shape[0], *shape))
+        unsized = tuple(axis for axis, size in enumerate(self.input_shape) if not size)
+        sizes = self.input_shape[0], *shape
+        return replace(self, input_shape=sizes, open_axes=self.open_axes or unsized)
 
 
 def single_input(names: list[str]) -> str:

@@ -94,7 +94,9 @@ class _Driver:
             report(graph, title, read.problems)
         shape = graph.input_shape[1:]
         seen = first_map(read.ops, graph.input, shape)
-        self._shows_layout = seen is not None
+        # A last axis whose size varies cannot be the channels, unless a dense layer fixes it.
+        varies = len(shape) in graph.open_axes and not any(isinstance(x, Linear) for x in read.ops)
+        self._shows_layout = seen is not None or varies
         self._is_channels_last = graph.is_channels_last or (
             seen is not None and has_channels_last(seen, shape)
         )

@@ -157,6 +157,7 @@ def test_float16_weights_stay_halves(tmp_path):
     assert edgeq.info(model).weight_bytes == 3 * 192 * 2
 
 
+@pytest.mark.filterwarnings("ignore:.* is clipped")
 def test_int8_between_a_float_input_and_output_is_exact(tmp_path):
     file, scales = File(), RANDOM.uniform(0.002, 0.01, 4)
     x = file.op("QUANTIZE", [0], INPUT, output={"dtype": np.int8, "scale": 0.05, "zero": 11})

@@ -9,6 +9,7 @@ from edgeq.api.model import compiled
 from edgeq.preprocessing import PREPROCESSING_KEY, Preprocessing
 from testkit.graphs import Builder, oracle
 
+pytestmark = pytest.mark.filterwarnings("ignore:.* is clipped")  # the inputs saturate on purpose
 IMAGENET = {"mean": (123.675, 116.28, 103.53), "std": (58.4, 57.1, 57.4)}
 
 
