@@ -26,6 +26,8 @@ from .api.predict import run as run
 from .api.quantizer import Calibrator as Calibrator
 from .api.quantizer import QuantizeResult as QuantizeResult
 from .api.quantizer import quantize as quantize
+from .api.trainer import TrainResult as TrainResult
+from .api.trainer import train as train
 from .api.tuner import TuneResult as TuneResult
 from .api.tuner import tune as tune
 from .data import Data as Data

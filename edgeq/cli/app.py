@@ -13,7 +13,7 @@ from edgeq.cli.printing import NOTES
 from edgeq.cli.project import project_defaults
 
 _COMMANDS = (
-    *("quantize", "build", "flash", "bench", "run", "eval", "verify", "info"),
+    *("train", "quantize", "build", "flash", "bench", "run", "eval", "verify", "info"),
     *("tune", "export", "emulate", "boards", "doctor"),
 )
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch import distributed, nn
 
 from edgeq.errors import EdgeqError
@@ -32,6 +33,14 @@ class ProcessGroup:
     device: torch.device
     rank: int = 0
     size: int = 1
+
+    def fast_dtype(self) -> torch.dtype:
+        """bfloat16 where the device has instructions for it. Elsewhere float32 is faster."""
+        if self.device.type == "cuda":
+            has_it = torch.cuda.is_bf16_supported(including_emulation=False)
+        else:
+            has_it = self.device.type == "cpu" and get_host_cpu_features().get("avx512bf16", False)
+        return torch.bfloat16 if has_it else torch.float32
 
     def together(self, module: nn.Module) -> nn.Module:
         """The module, with its gradients averaged over the processes."""

@@ -14,15 +14,15 @@ _DECAY = 0.999
 
 
 class _Round(torch.autograd.Function):
-    """With the step's gradient of LSQ (Esser et al., 2020), in few passes over the tensor."""
+    """Rounds to a grid, and gives its scale the gradient of LSQ (Esser et al., 2020)."""
 
     @staticmethod
-    def forward(context: Any, x: Tensor, step: Tensor, low: int, high: int) -> Tensor:
-        scaled = x / step
+    def forward(context: Any, x: Tensor, scale: Tensor, low: int, high: int) -> Tensor:
+        scaled = x / scale
         integers = scaled.clamp(low, high).round_()
         context.save_for_backward(scaled, integers)
         context.bounds = low, high
-        return integers * step
+        return integers * scale
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor | None, None, None]:
@@ -31,6 +31,24 @@ class _Round(torch.autograd.Function):
         if not context.needs_input_grad[1]:
             return inside, None, None, None
         return inside, (gradient * integers).addcmul_(inside, scaled, value=-1).sum(), None, None
+
+
+class _RoundToCodes(torch.autograd.Function):
+    """Rounds to whole numbers from 0 to `high`. The gradient passes wherever the nearest whole
+    number is one of those."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, high: int) -> Tensor:
+        context.save_for_backward(x)
+        context.bounds = -0.5, high + 0.5
+        return x.clamp(0, high).round_()
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        (gradient,), (x,) = gradients, context.saved_tensors
+        if gradient.stride() != x.stride():  # as behind an average; the norm would be far slower
+            gradient = torch.empty_like(x).copy_(gradient)
+        return torch.ops.aten.hardtanh_backward(gradient, x, *context.bounds), None
 
 
 class FixedQuantizer(nn.Module):
@@ -43,11 +61,21 @@ class FixedQuantizer(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         grid = self.grid()
-        return _rounded(x + grid.shift if grid.shift else x, x.new_tensor(grid.scale), grid)
+        scale = torch.tensor(grid.scale, device=x.device)
+        return _rounded(x + grid.shift if grid.shift else x, scale, grid)
+
+
+class CodeQuantizer(FixedQuantizer):
+    """Its grid is the codes themselves, which saves the passes that would scale the tensor."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        codes: Tensor = _RoundToCodes.apply(x, self._grid.scheme.high)  # type: ignore[no-untyped-call]
+        return codes
 
 
 class LearnedQuantizer(FixedQuantizer):
-    """The step is learned as its logarithm, so that it stays positive and moves by ratios."""
+    """The scale is learned as its logarithm, so that it stays positive and moves by ratios.
+    Checkpoints know it as `log_step`."""
 
     def __init__(self, grid: Grid) -> None:
         super().__init__(grid)
@@ -81,15 +109,16 @@ class AveragedQuantizer(FixedQuantizer):
         return super().forward(x)
 
 
-def _rounded(x: Tensor, step: Tensor, grid: Grid) -> Tensor:
+def _rounded(x: Tensor, scale: Tensor, grid: Grid) -> Tensor:
     bounds = grid.scheme.low - grid.zero, grid.scheme.high - grid.zero
-    result: Tensor = _Round.apply(x, step, *bounds)  # type: ignore[no-untyped-call]
+    x = x.float() if grid.scheme.bits > 4 else x  # bfloat16 has only 8 significant bits
+    result: Tensor = _Round.apply(x, scale, *bounds)  # type: ignore[no-untyped-call]
     return result
 
 
 def quantizer_for(op: FakeQuant, bounds: Range, is_learned: bool) -> FixedQuantizer:
     """`bounds` are what the producer allows, such as 0..6 after a Relu6. They are the range where
-    both are finite, except that a narrow quantizer's few steps are better learned."""
+    both are finite, except that a narrow quantizer's few levels are better learned."""
     assert op.grid is not None
     if op.is_input:
         return FixedQuantizer(op.grid)

@@ -43,6 +43,7 @@ def distances_from_export(calibrator, module, samples, path):
     return distances(dict(zip(actual, expected, strict=True)), actual)
 
 
+@pytest.mark.slow
 def test_modules_of_random_graphs_export_what_they_compute(tmp_path, out):
     close = []
     for seed in range(24):
@@ -105,6 +106,7 @@ def test_ranges_come_from_the_producer_or_from_a_moving_average(tmp_path, out):
 
 
 @pytest.mark.parametrize("has_labels", [True, False])
+@pytest.mark.slow
 def test_fine_tuning_wins_back_accuracy(small, out, has_labels):
     path, samples, labels = small
     data = (samples[:1000], labels[:1000]) if has_labels else samples[:1000]
@@ -115,6 +117,7 @@ def test_fine_tuning_wins_back_accuracy(small, out, has_labels):
     assert [x.name for x in out.parent.iterdir()] == [out.name]
 
 
+@pytest.mark.slow
 def test_a_model_that_is_no_classifier_learns_to_match(tmp_path, out):
     g, x = Builder(8), "x"
     for shape in (8, 32), (32, 32):
@@ -125,6 +128,7 @@ def test_a_model_that_is_no_classifier_learns_to_match(tmp_path, out):
     assert errors[1] < 0.9 * errors[0]
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_to_the_same_file(small, out, tmp_path, monkeypatch):
     path, samples, labels = small
     data, checkpoint = (samples[:500], labels[:500]), tmp_path / "small.onnx.checkpoint"
@@ -146,11 +150,12 @@ def test_an_interrupted_run_resumes_to_the_same_file(small, out, tmp_path, monke
             edgeq.quantize(path, data, output=out, epochs=2)
     checkpoint.write_bytes(saved)
     resumed = edgeq.quantize(path, data, output=out, epochs=2)
-    assert "after step 8" in resumed.notes[0]
+    assert "after iteration 8" in resumed.notes[0]
     assert out.read_bytes() == whole.output.read_bytes()
     assert not checkpoint.exists()
 
 
+@pytest.mark.slow
 def test_max_drop_holds_when_training_goes_wrong(small, out):
     path, *data = small
     result = edgeq.quantize(path, tuple(data), output=out, max_drop=2, epochs=1, learning_rate=1)
@@ -174,6 +179,7 @@ def test_mistakes_are_named_and_nothing_is_written(small, out, options, message)
     assert not list(out.parent.iterdir())
 
 
+@pytest.mark.slow
 def test_two_processes_under_torchrun(small, out, tmp_path):
     path, samples, labels = small
     np.savez(tmp_path / "d.npz", inputs=samples, labels=labels)

@@ -1,19 +1,20 @@
 """The settings of `edgeq quantize --epochs`, and the way from a calibrated model to a trained."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edgeq.compiler.quantizing.job import Fetch, Indices, Job, require_torch, whole_number
+from edgeq.compiler.quantizing.job import Fetch, Indices, Job, whole_number
 from edgeq.errors import EdgeqError, choice
 from edgeq.ops import Elementwise
 from edgeq.quantizer.calibration import Progress
 from edgeq.quantizer.net import Net
 from edgeq.quantizer.ranges import TRAINED_RANGES
 from edgeq.tasks import CrossEntropy
+from edgeq.training.samples import Teacher, TrainingSet
+from edgeq.training.settings import RunSettings, Schedule
 
 if TYPE_CHECKING:
     from edgeq.training.processes import ProcessGroup
@@ -33,26 +34,18 @@ class FineTuning:
         whole_number("number of epochs", self.epochs, 0)
         whole_number("batch size", self.batch_size, 2)
         choice("kind of trained range", self.trained_ranges, TRAINED_RANGES)
-        if not 0 < self.learning_rate < math.inf:
-            raise EdgeqError(f"The learning rate is {self.learning_rate}. Give one such as 0.003.")
+        RunSettings(self.learning_rate, self.device, self.checkpoint, self.seed)
         if not self.epochs and str(self.device).lower() != "cpu":
             raise EdgeqError("Only fine-tuning uses a device. Add --epochs, or leave out --device.")
 
-    @contextmanager
-    def team(self) -> "Iterator[ProcessGroup | None]":
-        """None without training, which then needs no PyTorch."""
-        if not self.epochs:
-            yield None
-            return
-        require_torch()
-        from edgeq.training.processes import checked_device, joined
-
-        with joined(checked_device(self.device)) as team:
-            yield team
+    def team(self) -> "AbstractContextManager[ProcessGroup | None]":
+        """Gives None without training, which then needs no PyTorch."""
+        settings = RunSettings(self.learning_rate, self.device, self.checkpoint, self.seed)
+        return settings.processes() if self.epochs else nullcontext()
 
     def run(
         self,
-        team: "ProcessGroup",
+        group: "ProcessGroup",
         job: Job,
         net: Net,
         data: tuple[Fetch, Indices, Indices | None],
@@ -60,18 +53,26 @@ class FineTuning:
     ) -> tuple[Net, list[str]]:
         """`data` is the samples, the shuffled ones to train on, and the labels of all. Returns the
         trained model and any notes."""
-        from edgeq.training.loop import Schedule, TrainingSet, fine_tune
-        from edgeq.training.module import NORM_SAMPLES, prepared_module, trained_net
+        from edgeq.training.loop import Position, Trainer
+        from edgeq.training.losses import Objective
+        from edgeq.training.module import NORM_SAMPLES, float_runner, prepared_module, trained_net
 
-        lessons = TrainingSet(*data, _logits(job))
-        first = lessons.floats(lessons.indices[:NORM_SAMPLES])
-        module = prepared_module(net, job.source, first, self.trained_ranges.lower() == "learned")
+        def tell(at: Position) -> None:
+            progress(f"Epoch {at.epoch} of {self.epochs}", at.done, at.total)
+
+        (floats, indices, labels), source, logits = data, job.source, _logits(job)
+        is_small = logits is not None and len(source.outputs) == 1
+        teacher = Teacher(float_runner(source, group.device), int(indices.max()) + 1, is_small)
+        classes = 0 if logits is None else math.prod(source.shapes[source.outputs[logits]])
+        samples = TrainingSet(floats, indices, labels, classes, teacher)
+        samples = replace(samples, strata=labels) if classes else samples
+        learns_ranges = self.trained_ranges.lower() == "learned"
+        module = prepared_module(net, source, floats(indices[:NORM_SAMPLES]), learns_ranges)
         schedule = Schedule(self.epochs, self.learning_rate, self.batch_size, self.seed)
-        step = fine_tune(module, job.source, lessons, schedule, team, self.checkpoint, progress)
-        notes = (
-            [f"Fine-tuning resumed from {self.checkpoint}, after step {step:,}."] if step else []
-        )
-        return trained_net(module), notes
+        trainer = Trainer(module, samples, Objective(logits), schedule, group)
+        weights = b"".join(layer.weights.tobytes() for layer in source.layers)
+        outcome = trainer.run(self.checkpoint, weights, tell)
+        return trained_net(module), outcome.notes(self.checkpoint)
 
 
 def _logits(job: Job) -> int | None:

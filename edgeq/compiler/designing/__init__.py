@@ -1,0 +1,1 @@
+"""`edgeq train`: designs a network for the data and the budget, and trains it."""

@@ -1,0 +1,68 @@
+"""Makes the TrainingSet of a student: its augmentation, its teacher and its balance of classes."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from edgeq.compiler.designing.splits import Splits
+from edgeq.compiler.designing.student import Student
+from edgeq.compiler.designing.teaching import Teaching
+from edgeq.compiler.quantizing.job import in_batches
+from edgeq.errors import warn
+from edgeq.tasks import CrossEntropy
+from edgeq.training.augmentation import DEFAULTS, Augmentation, Augmenter
+from edgeq.training.samples import Indices, Teacher, TrainingSet
+
+_LIVE_TEACHER = 4
+"""A teacher sees every augmented sample unless it has this many times the student's MACs."""
+_TEACHER_BATCH = 256
+
+
+def augmentation_for(splits: Splits, teaching: Teaching | None, text: str | None) -> Augmentation:
+    """`text` is the user's changes. Blending samples is for classes alone."""
+    default = DEFAULTS[splits.layout.family]
+    if teaching and teaching.logits(splits.task) is None:
+        default = replace(default, mixup=0)
+    return default.changed_by(text, splits.layout.family)
+
+
+def training_set(
+    student: Student, teaching: Teaching | None, augmentation: Augmentation
+) -> TrainingSet:
+    """Only a class is known to outlast a change to the sample, so a teacher of anything else must
+    see each changed one."""
+    splits, loss = student.splits, student.splits.task.loss
+    samples = TrainingSet(splits.dataset.floats, splits.training)
+    if augmentation != Augmentation():
+        mean, std = splits.layout.statistics(splits.probes)
+        samples = replace(samples, augmenter=Augmenter(augmentation, splits.layout, mean, std))
+    remembers = False
+    if student.logits is not None and isinstance(loss, CrossEntropy):
+        samples = replace(samples, labels=splits.labels, class_count=loss.class_count)
+        is_costly = teaching and teaching.macs > _LIVE_TEACHER * student.sized.macs
+        remembers = bool(is_costly or not samples.augmenter)
+    teacher = Teacher(teaching.run, len(splits.dataset), remembers) if teaching else None
+    return replace(samples, teacher=teacher)
+
+
+def balanced(
+    samples: TrainingSet, logits: int | None, seconds: float, progress: Callable[[float], None]
+) -> TrainingSet:
+    """Without labels, the teacher's classes count, if it can find them within `seconds`."""
+    if logits is None or samples.labels is not None or samples.teacher is None:
+        return replace(samples, strata=samples.labels)
+    classes: Indices = np.zeros(samples.indices.max() + 1, np.int64)
+    start, done, total = time.monotonic(), 0, len(samples.indices)
+    for batch in in_batches(samples.indices, _TEACHER_BATCH):
+        if done and (time.monotonic() - start) * total / done > seconds:
+            warn(
+                "The teacher is too slow to sort the samples into classes in this time, so the "
+                "classes are not balanced. Give more --minutes, or labels."
+            )
+            return samples
+        scores = samples.teacher.recall(batch, samples.floats(batch))[logits]
+        classes[batch], done = scores.reshape(len(batch), -1).argmax(axis=1), done + len(batch)
+        progress(done / total)
+    return replace(samples, strata=classes)
