@@ -27,7 +27,7 @@ class Builder:
         return self.constants[-1].name
 
     def op(self, op, *inputs, name=None, domain=None, count=1, **attributes):
-        outputs = [f"t{len(self.nodes)}" + f".{i}" * bool(i) for i in range(count)]
+        outputs = [f"t{len(self.nodes)}.{i}" if i else f"t{len(self.nodes)}" for i in range(count)]
         domain = domain if domain is not None else QONNX if op in QONNX_OPS else ""
         name = name or f"{op}{len(self.nodes)}"
         inputs = [self._name(value) for value in inputs]

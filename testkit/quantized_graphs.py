@@ -53,8 +53,8 @@ def _starts_on_a_boundary(path, sample):
     onnx.save(model, path.with_name("inner.onnx"))
     ours = on_host(path.with_name("inner.onnx"), sample[None])
     for node in nodes:
-        x, step = (context[name].astype(np.float64) for name in node.input[:2])
-        differs = np.abs(ours[node.output[0]] - context[node.output[0]]) > step / 2
+        x, scale = (context[name].astype(np.float64) for name in node.input[:2])
+        differs = np.abs(ours[node.output[0]] - context[node.output[0]]) > scale / 2
         if differs.any():
-            return np.abs(x / step % 1 - 0.5)[differs].max() * step <= 4e-6 * np.abs(x).max()
+            return np.abs(x / scale % 1 - 0.5)[differs].max() * scale <= 4e-6 * np.abs(x).max()
     return False

@@ -59,12 +59,12 @@ class Grower:
                 self.op(x, "QuantizeLinear", scale / 16, zero), "DequantizeLinear", scale / 16, zero
             )
         if kind == 2:
-            steps = np.sort(self.random.integers(-6, 7, (self.pick([1, x.channels]), 3)) / 2)
+            thresholds = np.sort(self.random.integers(-6, 7, (self.pick([1, x.channels]), 3)) / 2)
             layout = "NCHW" if len(x.sides) == 2 else "NCW"
             return self.op(
                 x,
                 "MultiThreshold",
-                steps,
+                thresholds,
                 out_dtype="INT8",
                 out_scale=scale,
                 out_bias=-scale,
@@ -87,14 +87,14 @@ class Grower:
 
     def conv(self, x, channels=None, keeps_size=False):
         sides, axes = np.array(x.sides), len(x.sides)
-        steps = self.random.choice([1, 1, 1, 2], axes)
-        kernel = np.minimum(self.random.integers(1, 5, axes), (sides - 1) // steps + 1)
-        reach, strides = (kernel - 1) * steps + 1, self.random.choice([1, 1, 2], axes)
+        dilations = self.random.choice([1, 1, 1, 2], axes)
+        kernel = np.minimum(self.random.integers(1, 5, axes), (sides - 1) // dilations + 1)
+        reach, strides = (kernel - 1) * dilations + 1, self.random.choice([1, 1, 2], axes)
         pads = self.random.integers(0, 3, (2, axes))
         if keeps_size:
             strides, pads = np.ones(axes, int), np.array([(reach - 1) // 2, reach // 2])
         geometry, new = {"pads": pads.ravel().tolist()}, (sides + sum(pads) - reach) // strides + 1
-        if (steps == 1).all() and (kernel >= strides).all() and self.chance(0.2):
+        if (dilations == 1).all() and (kernel >= strides).all() and self.chance(0.2):
             geometry, new = (
                 {"auto_pad": self.pick(["SAME_UPPER", "SAME_LOWER"])},
                 -(-sides // strides),
@@ -109,7 +109,7 @@ class Grower:
         weights = (
             self.random.normal(size=shape) if bits == "float" else self.g.weights(*shape, bits=bits)
         )
-        geometry |= {"strides": strides.tolist(), "dilations": steps.tolist(), "group": groups}
+        geometry |= {"strides": strides.tolist(), "dilations": dilations.tolist(), "group": groups}
         name = self.g.op("Conv", x.name, weights, kernel_shape=kernel.tolist(), **geometry)
         return Map(self.g.batch_norm(name, channels), channels, tuple(new.tolist()))
 
@@ -155,7 +155,8 @@ class Grower:
         if kind == 0:
             mode = self.pick(["constant", "constant", "edge", "reflect"])
             pads = np.minimum(self.random.integers(0, 3, (2, axes)), sides - 1)
-            fill = [self.pick([0.0, 0.0, 1.0])] * (mode == "constant")
+            constant = self.pick([0.0, 0.0, 1.0])
+            fill = [constant] if mode == "constant" else []
             x = self.op(x, "Pad", np.pad(pads, [(0, 0), (2, 0)]).ravel(), *fill, mode=mode)
             return replace(x, sides=tuple((sides + sum(pads)).tolist()))
         if kind == 1 and sides.prod() < 100:
@@ -191,16 +192,16 @@ class Grower:
         for _ in range(self.pick([1, 2, 3])):
             x = self.maps[-1]
             x = self.conv(x) if self.chance(0.8) else x
-            for step in self.random.permutation(
+            for change in self.random.permutation(
                 [self.joined, self.activation, self.pool, self.moved]
             ):
-                x = step(x) if self.chance(0.35) else x
+                x = change(x) if self.chance(0.35) else x
             if self.chance(0.9):
                 x = self.quantized(x)
             else:
                 self.is_exact = False
-            for step in self.pool, self.moved:
-                x = step(x) if self.chance(0.2) else x
+            for change in self.pool, self.moved:
+                x = change(x) if self.chance(0.2) else x
             self.maps.append(x)
         last = x.name
         if self.chance(0.5):
@@ -211,7 +212,7 @@ class Grower:
 
 
 def _starts_on_a_boundary(grower, folder, sample, context):
-    """Whether the first quantizer that differs does so only within float32's error of a step."""
+    """Whether the first quantizer that differs is within float32's error of a boundary there."""
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in grower.g.constants}
     kinds = ("Quant", "IntQuant", "BipolarQuant", "QuantizeLinear", "MultiThreshold")
     nodes = [n for n in grower.g.nodes if n.op_type in kinds and n.input[0] not in constants]
@@ -226,7 +227,7 @@ def _starts_on_a_boundary(grower, folder, sample, context):
             distance = np.moveaxis(
                 np.abs(np.moveaxis(x, 1, -1)[..., None] - first).min(axis=-1), -1, 1
             )
-        else:  # every rounding mode has its boundaries at whole or half steps
+        else:  # every rounding mode has its boundaries at multiples of half its scale
             nearest = 0 if node.op_type == "BipolarQuant" else np.rint(2 * x / first) * first / 2
             distance = np.abs(x - nearest)
         return distance[differs].max() <= 2e-6 * max(1, np.abs(x).max())

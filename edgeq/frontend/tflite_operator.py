@@ -25,7 +25,7 @@ class RefusedError(Exception):
     """Why an operator cannot be translated, and what to use instead."""
 
 
-class Reader(Protocol):
+class FileReader(Protocol):
     def shape(self, tensor: int) -> list[int]: ...
     def varying_axes(self, tensor: int) -> list[int]: ...
     def dtype(self, tensor: int) -> np.dtype[Any]: ...
@@ -40,7 +40,7 @@ class Reader(Protocol):
 
 @dataclass(frozen=True)
 class Operator:
-    reader: Reader
+    reader: FileReader
     kind: str
     inputs: list[int]
     outputs: list[int]

@@ -46,7 +46,7 @@ class Lowered:
     input: InputCoding
     outputs: tuple[OutputCoding, ...]
     unscaled: "Lowered | None" = None
-    """Where the Network takes raw data: the one that takes the input quantizer's integers."""
+    """The model that takes the input quantizer's integers, where this one takes raw data."""
     layer_numbers: Mapping[str, int] = field(default_factory=dict)
     """The number of each convolution and dense layer by its name, from 1 in the graph's order.
     Every table and option uses these numbers, and a quantized model has its float source's."""
@@ -102,7 +102,7 @@ class _Driver:
         )
 
     def lowered(self) -> Lowered:
-        """Without a layout to follow, it takes the source's order, as cheaply as it can."""
+        """A model that shows no layout takes the source's order, as cheaply as it can."""
         if self._shows_layout or self._read.problems:
             return self._as_read()
         try:
@@ -118,7 +118,7 @@ class _Driver:
         return _with_a_gather_first(as_read)
 
     def _as_read(self) -> Lowered:
-        """With the input laid out as its first reader sees it."""
+        """Lowers with the input laid out as its first reader sees it."""
         try:
             return self._lower(self._is_channels_last, None)
         except RelayoutError as request:

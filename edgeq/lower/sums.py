@@ -12,9 +12,9 @@ from edgeq.lower.requantize import INT32_MAX, affine_layer, real_range
 from edgeq.lower.values import Activation, channels_first, whole
 from edgeq.network import Conv, FloatConv, Rounding, Tensor, Values, Window, sums_tensor
 from edgeq.ops.chain import Chain, Line
+from edgeq.ops.grids import Floats
 from edgeq.ops.moves import Index
 from edgeq.ops.problems import UnsupportedError
-from edgeq.ops.grids import Floats
 
 _MOST_SCALES = 32
 """An input with more scales than this has one for each channel, and is not worth splitting."""
@@ -142,7 +142,8 @@ def _parts(scaling: _Scaling, kernel: Filter, source: Tensor) -> list[Index] | N
     if is_padded and ((scaling.zero % 1).any() or np.abs(scaling.zero).max() >= _WIDEST):
         return None
     mantissa, exponent = np.frexp(scaling.scale)
-    keys = np.column_stack([mantissa.round(12), exponent, scaling.zero * is_padded])
+    zeros = scaling.zero if is_padded else np.zeros(source.channels)
+    keys = np.column_stack([mantissa.round(12), exponent, zeros])
     kinds = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
     if kernel.weights.shape[3] < source.channels:
         groups = kinds.reshape(-1, kernel.weights.shape[3])

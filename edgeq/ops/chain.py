@@ -13,7 +13,7 @@ Kind = Literal["add", "mul", "div", "max", "min", "leaky", "sigmoid", "tanh"]
 
 
 @dataclass(frozen=True)
-class Definition:
+class Formula:
     """What one kind of function computes from a value and its operand."""
 
     apply: Callable[[Floats, Floats], Floats]
@@ -30,24 +30,22 @@ def monotonic(operand: Floats) -> tuple[float, ...]:
     return ()
 
 
-DEFINITIONS: dict[Kind, Definition] = {
-    "add": Definition(np.add, 0, monotonic),
-    "mul": Definition(np.multiply, 1, monotonic),
-    "div": Definition(np.divide, 1, monotonic),
-    "max": Definition(np.maximum, -np.inf, monotonic),
-    "min": Definition(np.minimum, np.inf, monotonic),
-    "leaky": Definition(
+FORMULAS: dict[Kind, Formula] = {
+    "add": Formula(np.add, 0, monotonic),
+    "mul": Formula(np.multiply, 1, monotonic),
+    "div": Formula(np.divide, 1, monotonic),
+    "max": Formula(np.maximum, -np.inf, monotonic),
+    "min": Formula(np.minimum, np.inf, monotonic),
+    "leaky": Formula(
         lambda x, slope: np.where(x < 0, x * slope, x),
         1,
         lambda slope: (0.0,) if (slope < 0).any() else (),
         is_curve=True,
     ),
-    "sigmoid": Definition(
+    "sigmoid": Formula(
         lambda x, is_on: np.where(is_on, 1 / (1 + np.exp(-x)), x), 0, monotonic, is_curve=True
     ),
-    "tanh": Definition(
-        lambda x, is_on: np.where(is_on, np.tanh(x), x), 0, monotonic, is_curve=True
-    ),
+    "tanh": Formula(lambda x, is_on: np.where(is_on, np.tanh(x), x), 0, monotonic, is_curve=True),
 }
 
 
@@ -58,15 +56,15 @@ class Function(NamedTuple):
     def __call__(self, values: Floats) -> Floats:
         """Computes in the precision of `values`, as the source graph does."""
         with np.errstate(over="ignore"):
-            return DEFINITIONS[self.kind].apply(values, self.operand.astype(values.dtype))
+            return FORMULAS[self.kind].apply(values, self.operand.astype(values.dtype))
 
     @property
     def is_curve(self) -> bool:
-        return DEFINITIONS[self.kind].is_curve
+        return FORMULAS[self.kind].is_curve
 
     @property
     def turns(self) -> tuple[float, ...]:
-        return DEFINITIONS[self.kind].turns(self.operand)
+        return FORMULAS[self.kind].turns(self.operand)
 
 
 @dataclass(frozen=True)
@@ -96,7 +94,7 @@ class Chain:
 
     def then(self, kind: Kind, operand: NDArray[Any] | float) -> "Chain":
         """The chain with one more function, unless that does nothing."""
-        is_neutral = np.all(np.equal(operand, DEFINITIONS[kind].neutral))
+        is_neutral = np.all(np.equal(operand, FORMULAS[kind].neutral))
         return self if is_neutral else self + Chain.of((kind, operand))
 
     def __add__(self, later: "Chain") -> "Chain":
@@ -146,7 +144,7 @@ class Chain:
         waiting, joined = [list(chain.functions) for chain in chains], Chain()
         while any(waiting):
             kind = next(rest[0].kind for rest in waiting if rest)
-            neutral = DEFINITIONS[kind].neutral
+            neutral = FORMULAS[kind].neutral
             parts = [
                 np.broadcast_to(
                     rest.pop(0).operand if rest and rest[0].kind == kind else neutral, size

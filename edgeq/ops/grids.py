@@ -22,7 +22,7 @@ class Scheme:
 
     @property
     def levels(self) -> int:
-        """The steps from the lowest integer to the highest."""
+        """The distance from the lowest integer to the highest."""
         return (1 << self.bits) - 1
 
     @property
@@ -34,7 +34,7 @@ class Scheme:
         return self.low + self.levels
 
     def grid(self, low: float, high: float) -> "Grid":
-        """Covers the range, widened to hold zero. A range of 0..0 counts as 0..1."""
+        """The grid that covers the range, widened to hold zero. A range of 0..0 counts as 0..1."""
         low, high = min(low, 0.0), max(high, 0.0)
         if low == high:
             high = 1.0

@@ -27,7 +27,7 @@ class Identity:
 @dataclass(frozen=True)
 class Reshape:
     sizes: tuple[int, ...]
-    """As in ONNX, 0 keeps an axis's size, and -1 takes what is left."""
+    """The new sizes. As in ONNX, 0 keeps an axis's size, and -1 takes what is left."""
 
     def __call__(self, x: Array) -> Array:
         return x.reshape([size or x.shape[axis] for axis, size in enumerate(self.sizes)])
@@ -151,7 +151,7 @@ class Resize:
 
     factors: tuple[float, ...] | None
     sizes: tuple[int, ...] | None
-    """0 keeps an axis's size."""
+    """The new sizes, where 0 keeps an axis's own."""
     coordinates: str
     """A key of COORDINATES."""
     nearest: tuple[str, ...]
@@ -179,5 +179,5 @@ class Resize:
 
 
 View = Identity | Reshape | Transpose | Squeeze | Unsqueeze
-"""The moves that only give the same axes other names, or join and divide them."""
+"""The moves that only reorder, join or divide axes."""
 Move = View | Shuffle | Concat | Take | Slice | Pad | Resize

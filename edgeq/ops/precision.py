@@ -12,7 +12,7 @@ FLOAT_BITS = 32
 class Precision:
     weight_bits: int
     input_bits: int
-    """8 stands for the scheme's width, which may be 16."""
+    """The bits of its input. 8 stands for the scheme's width, which may be 16."""
 
     @property
     def is_float(self) -> bool:

@@ -13,7 +13,7 @@ _MOST_SAMPLES = 10**9
 
 
 @dataclass(frozen=True)
-class Changes:
+class Disagreements:
     """The samples on which just one of the two models is right. Without labels, the float model
     counts as always right."""
 
@@ -26,10 +26,10 @@ class Changes:
         """The measured loss, in points."""
         return 100 * (self.lost - self.gained) / self.samples
 
-    def over(self, samples: int) -> "Changes":
+    def over(self, samples: int) -> "Disagreements":
         """The same shares of another number of samples."""
         factor = samples / self.samples
-        return Changes(self.lost * factor, self.gained * factor, samples)
+        return Disagreements(self.lost * factor, self.gained * factor, samples)
 
     def shows(self, points: float, risk: float = LOOK_RISK) -> bool:
         """Whether they rule out a loss of more than `points`, but for a chance of `risk`.

@@ -15,7 +15,7 @@ from edgeq.quantizer.net import Net
 
 Overrides = Mapping[str, str] | Mapping[int, str] | Mapping[str | int, str]
 Pins = Mapping[str, tuple[Precision, str | None]]
-"""By a layer's name, its precision and the reason to report."""
+"""The precision of a layer and the reason to report, by the layer's name."""
 
 
 def pins_for(net: Net, overrides: Overrides) -> Pins:
@@ -34,7 +34,7 @@ def pins_for(net: Net, overrides: Overrides) -> Pins:
 
 
 def feeders(net: Net) -> dict[str, set[str]]:
-    """For each layer, those whose outputs reach it with no other layer between."""
+    """For each layer, the layers whose outputs reach it with no other layer between."""
     behind: dict[str, set[str]] = {net.input: set()}
     found = {}
     for op in net.ops:

@@ -17,7 +17,7 @@ _MOST_ROWS = 2**17
 """Output pixels beyond these no longer change a covariance."""
 _DAMPING = 0.01
 _SCARCITY_DAMPING = 1.0
-"""More damping, times inputs over rows, where there are few rows for each unknown."""
+"""The damping that is added, times inputs over rows, where there are few rows for each unknown."""
 _SWEEPS = 3
 _GAINS = 0.05, 20
 """How far a fit may move a channel's scale."""
@@ -29,9 +29,9 @@ def top_integer(bits: int) -> int:
 
 
 def weight_scale(mean: Any, peak: Any, bits: int) -> Any:
-    """From the mean and the largest magnitude of each channel, as arrays or PyTorch tensors.
+    """Each channel's scale, from its mean and largest magnitude as arrays or PyTorch tensors.
 
-    For 2 to 4 bits it is near the step with the least squared error on bell-shaped weights.
+    For 2 to 4 bits it is near the scale with the least squared error on bell-shaped weights.
     """
     if bits == 1:
         return mean.clip(min=TINY)
@@ -96,7 +96,8 @@ def compensated(layer: Linear, inputs: Spool, targets: Spool) -> Linear:
 def _covariances(
     layer: Linear, inputs: Spool, targets: Spool, block: slice
 ) -> tuple[Floats, Floats, int]:
-    """For each group, of a block of the inputs with itself and with the targets; and the rows."""
+    """Each group's covariance of a block of the inputs with itself and with the targets, and
+    the number of rows behind them."""
     random = np.random.default_rng(0)
     share = _MOST_ROWS / (inputs.samples * math.prod(layer.shape) / len(layer.bias))
     products: Any = 0

@@ -29,9 +29,9 @@ def zeros(g, *shape):
     return g.op("ConstantOfShape", np.array(shape))
 
 
-def repeated(step, count, x):
+def repeated(add_node, count, x):
     for _ in range(count):
-        x = step(x)
+        x = add_node(x)
     return x
 
 

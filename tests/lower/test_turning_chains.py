@@ -18,13 +18,13 @@ EVERY_BYTE = np.arange(-128, 128, dtype=np.float32)[:, None]
 @pytest.fixture
 def hard_swish(monkeypatch):
     """Adds the operator by the two entries that the lowering needs."""
-    definition = chain.Definition(
+    formula = chain.Formula(
         lambda x, is_on: np.where(is_on, x * np.clip(x + 3, 0, 6) / 6, x),
         neutral=0,
         turns=lambda _: (-1.5,),
         is_curve=True,
     )
-    monkeypatch.setitem(chain.DEFINITIONS, "hard_swish", definition)
+    monkeypatch.setitem(chain.FORMULAS, "hard_swish", formula)
     monkeypatch.setitem(table.HANDLERS, "HardSwish", elementwise.plain("hard_swish", 1))
 
 

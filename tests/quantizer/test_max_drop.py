@@ -7,7 +7,7 @@ import pytest
 
 import edgeq
 from edgeq.errors import EdgeqWarning
-from edgeq.quantizer.bound import LOOK_RISK, Changes
+from edgeq.quantizer.bound import LOOK_RISK, Disagreements
 from testkit.float_models import small_classifier
 
 
@@ -16,7 +16,7 @@ def chance_of_passing(samples, loses, gains, points):
     total = 0.0
     for lost in range(min(samples, 160)):
         for gained in range(min(samples - lost, 160) if gains else 1):
-            if Changes(lost, gained, samples).shows(points):
+            if Disagreements(lost, gained, samples).shows(points):
                 same = samples - lost - gained
                 ways = math.lgamma(samples + 1) - sum(
                     math.lgamma(x + 1) for x in (lost, gained, same)
@@ -37,7 +37,9 @@ def test_a_model_as_good_as_its_source_passes_on_enough_samples():
     assert chance_of_passing(3000, 0.01, 0.01, 1) > 0.85
 
 
-@pytest.mark.parametrize("changes", [Changes(0, 0, 100), Changes(3, 2, 200), Changes(0, 4, 90)])
+@pytest.mark.parametrize(
+    "changes", [Disagreements(0, 0, 100), Disagreements(3, 2, 200), Disagreements(0, 4, 90)]
+)
 def test_the_bound_and_the_samples_needed_are_the_least_that_pass(changes):
     assert changes.shows(changes.bound()) and not changes.shows(changes.bound() - 0.1)
     needed = changes.samples_to_show(1)

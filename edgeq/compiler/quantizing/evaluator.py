@@ -8,7 +8,7 @@ import numpy as np
 
 from edgeq.compiler.quantizing.job import Fetch, Indices, Job, in_batches
 from edgeq.ops.grids import Floats
-from edgeq.quantizer.bound import Changes
+from edgeq.quantizer.bound import Disagreements
 from edgeq.quantizer.net import Net, error_squares, relative_error
 from edgeq.quantizer.spool import Spool
 from edgeq.tasks import UnknownTask
@@ -24,7 +24,7 @@ class Verdict:
     agreement: float | None = None
     float_accuracy: float | None = None
     accuracy: float | None = None
-    changes: Changes | None = None
+    changes: Disagreements | None = None
     """The predictions that became wrong and right, for a model whose task has such."""
 
 
@@ -86,12 +86,15 @@ class Evaluator:
         truth = before if self._labels is None else self._labels
         was_right, is_right = before == truth, after == truth
         lost, gained = int((was_right & ~is_right).sum()), int((is_right & ~was_right).sum())
-        changes, agreement = Changes(lost, gained, self.samples), float((before == after).mean())
+        changes, agreement = (
+            Disagreements(lost, gained, self.samples),
+            float((before == after).mean()),
+        )
         if self._labels is None:
             return Verdict(error, agreement, changes=changes)
         return Verdict(error, agreement, float(was_right.mean()), float(is_right.mean()), changes)
 
-    def changes(self, net: Net) -> Changes:
+    def changes(self, net: Net) -> Disagreements:
         """The verdict's `changes`, where the task is known to have them."""
         changes = self.verdict(net).changes
         assert changes is not None

@@ -6,7 +6,7 @@ from edgeq.compiler.quantizing.evaluator import Evaluator
 from edgeq.compiler.quantizing.job import Fetch, Indices, Job
 from edgeq.compiler.quantizing.result import History
 from edgeq.errors import EdgeqError
-from edgeq.quantizer.bound import CONFIDENCE, Changes
+from edgeq.quantizer.bound import CONFIDENCE, Disagreements
 from edgeq.quantizer.calibration import Progress
 from edgeq.quantizer.net import Net
 from edgeq.quantizer.search import Trials, risk_after_search, smallest_mix
@@ -30,7 +30,7 @@ class DropLimit:
             )
         self._job, self._points, self._held_out = job, points, held_out
         self._has_validation = has_validation
-        self._changes = Changes(0, 0, held_out.samples)
+        self._changes = Disagreements(0, 0, held_out.samples)
         """What the held-out samples show of the model that is chosen so far."""
         if held_out.samples < _FEWEST_HELD_OUT:
             raise EdgeqError(
@@ -83,8 +83,8 @@ class DropLimit:
     def _needed(self) -> str:
         """Advice on the samples that would show the limit. Chance gains do not lower the number."""
         changes = self._changes
-        changes = Changes(changes.lost, min(changes.gained, changes.lost), changes.samples)
-        least = Changes(0, 0, changes.samples).samples_to_show(self._points)
+        changes = Disagreements(changes.lost, min(changes.gained, changes.lost), changes.samples)
+        least = Disagreements(0, 0, changes.samples).samples_to_show(self._points)
         if least is None:
             return "No number of samples shows that nothing is lost: give --max-drop above 0."
         count = changes.samples_to_show(self._points)

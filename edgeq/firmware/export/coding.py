@@ -93,7 +93,7 @@ def _whole_numbers(network: Network) -> Quantizer:
 
 
 @dataclass(frozen=True)
-class Stage:
+class DecoderStage:
     """An eq_stage of eq_decoder.h: x's first value, and its next ones."""
 
     name: str
@@ -111,7 +111,7 @@ def byte_offset(coding: OutputCoding, network: Network, tables: Tables) -> str:
 
 def output_stages(
     coding: OutputCoding, network: Network, function: str, tables: Tables
-) -> tuple[list[Stage], str]:
+) -> tuple[list[DecoderStage], str]:
     """OutputCoding.decode() as C functions named `function` and a number.
 
     Also gives the order in which to ask the last for its elements: line by line of a softmax.
@@ -119,10 +119,10 @@ def output_stages(
     kind = c_text.type_name(network.outputs[coding.number].dtype)
     read = f"(float)eq_output_{kind}(decoder->output, {byte_offset(coding, network, tables)})"
     scaling = Chain().then("mul", coding.scale).then("add", coding.offset)
-    stages: list[Stage] = []
+    stages: list[DecoderStage] = []
 
     def add(first: str) -> None:
-        stages.append(Stage(f"{function}{len(stages)}", first, []))
+        stages.append(DecoderStage(f"{function}{len(stages)}", first, []))
 
     add(read)
     stages[0].expressions.extend(_chain(scaling, np.ravel, tables))

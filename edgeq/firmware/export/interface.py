@@ -17,7 +17,7 @@ from edgeq.preprocessing import Preprocessing
 
 
 @dataclass(frozen=True)
-class Input:
+class HeaderInput:
     type: str
     shape: Shape
     source_shape: tuple[int, ...]
@@ -34,7 +34,7 @@ class Input:
 
 
 @dataclass(frozen=True)
-class Output:
+class HeaderOutput:
     name: str
     suffix: str
     """The end of its C names: its number, where there are several."""
@@ -47,13 +47,13 @@ class Output:
     floats: int
     nodes: list[str]
     """What the source graph computes after the scale and the offset, in words."""
-    stages: list[coding.Stage]
+    stages: list[coding.DecoderStage]
     order: str
 
 
 @dataclass(frozen=True)
 class Classes:
-    output: Output
+    output: HeaderOutput
     count: int
     is_given: bool
     """Whether the output is the top class itself, and not scores."""
@@ -66,15 +66,15 @@ class ShapePlan:
     height: str
     width: str
     max_batch: int
-    outputs: list[Output]
+    outputs: list[HeaderOutput]
 
 
-def input_of(lowered: Lowered, tables: Tables) -> Input:
+def input_of(lowered: Lowered, tables: Tables) -> HeaderInput:
     network, source = lowered.network, lowered.input
     is_sign = source.quantizer and source.quantizer.rounding is None and not source.preprocessing
     low = network.input_low
     values = range(low, low + network.input.high + 1, 2 if is_sign else 1)
-    return Input(
+    return HeaderInput(
         type=c_text.type_name(network.input_dtype),
         shape=network.input.shape,
         source_shape=source.shape,
@@ -111,14 +111,14 @@ def _scaling(source: InputCoding) -> list[tuple[float, float]]:
     return []
 
 
-def outputs_of(lowered: Lowered, tables: Tables) -> list[Output]:
+def outputs_of(lowered: Lowered, tables: Tables) -> list[HeaderOutput]:
     network, found = lowered.network, []
     for number, source in enumerate(lowered.outputs):
         suffix = str(number) if len(lowered.outputs) > 1 else ""
         stages, order = coding.output_stages(source, network, f"output{suffix}_stage", tables)
         tensor = network.outputs[source.number]
         found.append(
-            Output(
+            HeaderOutput(
                 name=source.name,
                 suffix=suffix,
                 type=c_text.type_name(tensor.dtype),
@@ -136,7 +136,9 @@ def outputs_of(lowered: Lowered, tables: Tables) -> list[Output]:
     return found
 
 
-def classes_of(output: Output, source: OutputCoding, network: Network, tables: Tables) -> Classes:
+def classes_of(
+    output: HeaderOutput, source: OutputCoding, network: Network, tables: Tables
+) -> Classes:
     is_plain = coding.keeps_the_top_score(source)
     offset = coding.byte_offset(source, network, tables) if is_plain else None
     return Classes(output, source.class_count, source.meaning == "classes", offset)

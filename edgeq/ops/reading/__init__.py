@@ -20,7 +20,7 @@ class ReadOps:
     ops: dict[GraphOp, int]
     """The ops in order, each with the place of its node among the graph's."""
     problems: dict[int, UnsupportedError]
-    """By its place, why a node has no ops. Those that read such a node have none either."""
+    """Why a node has no ops, by its place. The nodes that read it have none either."""
     aliases: dict[str, str]
     """The name of each Linear by its node's. Nodes of one name are NAME, NAME_2 and so on."""
 

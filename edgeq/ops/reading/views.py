@@ -118,8 +118,8 @@ def _operators_until_reshaped(state: Reading, name: str) -> set[str]:
 
 
 def squeeze(state: Reading, node: Node) -> Result:
-    """With no axes, ONNX's removes a batch of one too. Here the batch stays, which is the same
-    as long as no later node tells the two apart."""
+    """With no axes, ONNX's Squeeze removes a batch of one too. Here the batch stays, which is the
+    same as long as no later node tells the two apart."""
     axes, shape = _axes(state, node), state.full_shape(node)
     if axes is None:
         axes = tuple(axis for axis, size in enumerate(shape) if size == 1)
