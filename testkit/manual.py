@@ -56,7 +56,9 @@ class Code:
 
 def commands_of(block):
     joined = re.sub(r"\\\n|(?<=&&)\n", " ", re.sub(r"(^| +)#.*", "", block, flags=re.MULTILINE))
-    return [Command(" ".join(text.split())) for text in re.split(r"&&|; |\n", joined) if text.strip()]
+    return [
+        Command(" ".join(text.split())) for text in re.split(r"&&|; |\n", joined) if text.strip()
+    ]
 
 
 def shown_in(text):

@@ -19,6 +19,7 @@ def describe_step(step: EngineStep) -> LayerInfo:
         macs=stage.macs,
         weight_bytes=step.weight_bytes,
         live_bytes=step.source.bytes + step.target.bytes,
+        cycles=step.cycles,
         input_elements=stage.source.size,
         input_qwords=ceil_div(step.source.bytes, 4),
         output_elements=stage.output.size,

@@ -50,6 +50,8 @@ class LayerInfo(Buffers):
     """The part of the arena that is in use while it runs."""
     number: int | None = None
     """Layers with weights count from 1, as for `quantize --layer`. Other steps have no number."""
+    cycles: int | None = None
+    """The planner's figure for this step alone."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,7 @@ def describe_layer(step: Step) -> LayerInfo:
         macs=conv.macs if conv else 0,
         weight_bytes=variant.weight_bytes,
         live_bytes=step.live_bytes,
+        cycles=step.estimated_cycles,
         input_elements=sum(tensor.size for tensor in inputs),
         input_qwords=sum(map(qwords, inputs)),
         output_elements=output.size,

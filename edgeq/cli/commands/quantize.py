@@ -2,10 +2,7 @@
 
 import shlex
 import sys
-import time
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -16,9 +13,8 @@ from edgeq.cli.data_options import DataOptions
 from edgeq.cli.options import Json
 from edgeq.cli.plan_options import parse_shape
 from edgeq.cli.printing import layer_name, say, show, table
+from edgeq.cli.stages import stages
 from edgeq.errors import printable
-
-_SECONDS_BETWEEN_LINES = 20
 
 
 def command(
@@ -96,7 +92,7 @@ def command(
     """Quantize a float model, with or without training."""
     from edgeq.compiler.quantizing.result import ResultWarning
 
-    with _stages() as progress, warnings.catch_warnings():
+    with stages() as progress, warnings.catch_warnings():
         # These come after the table, where they will be seen.
         warnings.filterwarnings("ignore", category=ResultWarning)
         result = edgeq.quantize(
@@ -134,29 +130,6 @@ def _override(text: str) -> tuple[str, str]:
     if not name:
         raise typer.BadParameter(f"{text!r} is not NAME=P, as in 3=int8.", param_hint="--layer")
     return name, precision
-
-
-@contextmanager
-def _stages() -> Iterator[Callable[[str, int, int], None]]:
-    """Shows a bar on a terminal, and in a log a line for each stage and now and then."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    is_terminal, shown, shown_at = sys.stderr.isatty(), "", 0.0
-    with Progress(console=Console(stderr=True), transient=True, disable=not is_terminal) as bar:
-        task = bar.add_task("Reading", total=None)
-
-        def tell(stage: str, done: int, total: int) -> None:
-            nonlocal shown, shown_at
-            if stage != shown:
-                bar.reset(task)
-            bar.update(task, description=stage, completed=done, total=total)
-            if stage != shown or time.monotonic() - shown_at > _SECONDS_BETWEEN_LINES:
-                shown, shown_at = stage, time.monotonic()
-                if not is_terminal:
-                    print(f"{stage}: {done / total:.0%}", file=sys.stderr, flush=True)
-
-        yield tell
 
 
 def print_result(result: "edgeq.QuantizeResult") -> None:

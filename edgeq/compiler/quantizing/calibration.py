@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from edgeq.compiler.quantizing.evaluator import Evaluator
-from edgeq.compiler.quantizing.job import Job, require_torch, whole_number
+from edgeq.compiler.quantizing.job import Job, whole_number
 from edgeq.compiler.quantizing.result import History, QuantizeResult, finish
 from edgeq.data import DataLike
 from edgeq.errors import EdgeqError, choice
@@ -17,6 +17,7 @@ from edgeq.quantizer.calibration import calibrate
 from edgeq.quantizer.entry import entry_tensor
 from edgeq.quantizer.net import Net
 from edgeq.quantizer.ranges import TRAINED_RANGES
+from edgeq.training.settings import require_torch
 
 if TYPE_CHECKING:
     import torch

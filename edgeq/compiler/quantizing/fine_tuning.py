@@ -38,7 +38,7 @@ class FineTuning:
         if not self.epochs and str(self.device).lower() != "cpu":
             raise EdgeqError("Only fine-tuning uses a device. Add --epochs, or leave out --device.")
 
-    def team(self) -> "AbstractContextManager[ProcessGroup | None]":
+    def processes(self) -> "AbstractContextManager[ProcessGroup | None]":
         """Gives None without training, which then needs no PyTorch."""
         settings = RunSettings(self.learning_rate, self.device, self.checkpoint, self.seed)
         return settings.processes() if self.epochs else nullcontext()

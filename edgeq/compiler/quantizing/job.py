@@ -1,6 +1,5 @@
 """What `quantize` and the Calibrator share: the float model, its settings and its metadata."""
 
-import importlib.util
 import math
 import numbers
 from collections.abc import Callable, Iterable
@@ -37,14 +36,6 @@ def whole_number(what: str, value: int, least: int) -> int:
     if not isinstance(value, numbers.Integral) or value < least:
         raise EdgeqError(f"The {what} is {value!r}. Give a whole number of {least} or more.")
     return int(value)
-
-
-def require_torch() -> None:
-    if importlib.util.find_spec("torch") is None:
-        raise EdgeqError(
-            "Fine-tuning needs PyTorch, which is not installed. Install edgeq's `train` extra, or "
-            "run `pip install torch`. Quantizing without --epochs needs neither."
-        )
 
 
 class Job:

@@ -43,8 +43,8 @@ def quantize_job(
     path, labels = job.checked_output(output), job.labels(dataset)
     order = np.random.default_rng(seed).permutation(len(dataset))
     evaluator, learned = _split(job, dataset, order, held_out, is_for_choosing=max_drop is not None)
-    with tuning.team() as team:
-        is_first = team is None or team.rank == 0
+    with tuning.processes() as group:
+        is_first = group is None or group.rank == 0
         tell = progress if progress and is_first else no_progress
         for opened in datasets if is_first else ():
             inform(opened.description)
@@ -61,8 +61,8 @@ def quantize_job(
         else:
             limit = DropLimit(job, max_drop, evaluator, has_validation=held_out is not None)
             net = limit.choose(spool, (dataset.floats, learned, labels), tell)
-        if team:
-            trained, notes = tuning.run(team, job, net, (dataset.floats, learned, labels), tell)
+        if group:
+            trained, notes = tuning.run(group, job, net, (dataset.floats, learned, labels), tell)
             history.notes += notes
             if limit is None or limit.accepts(trained):
                 net, history.epochs = trained, epochs
@@ -74,7 +74,7 @@ def quantize_job(
         if limit:
             limit.explain(history)
     result = finish(job, net, path if is_first else None, evaluator, history)
-    if team and is_first:
+    if group and is_first:
         saved.unlink(missing_ok=True)
     return result
 
