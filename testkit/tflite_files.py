@@ -17,12 +17,12 @@ RANDOM = np.random.default_rng(0)
 class File:
     """A TFLite model under construction. Tensor 0 is its input; an array stands for a constant."""
 
-    def __init__(self, **input_options):
+    def __init__(self, shape=INPUT, **input_options):
         self.model, self.graph = schema.ModelT(), schema.SubGraphT()
         self.model.version, self.model.subgraphs = 3, [self.graph]
         self.model.buffers, self.model.operatorCodes = [schema.BufferT()], []
         self.graph.tensors, self.graph.operators = [], []
-        self.graph.inputs = [self.tensor(INPUT, **input_options)]
+        self.graph.inputs = [self.tensor(shape, **input_options)]
 
     def tensor(self, shape, dtype=np.float32, data=None, scale=None, zero=0, axis=0):
         tensor = schema.TensorT()

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from numpy.typing import NDArray
 
@@ -17,9 +17,23 @@ CLASSES_KEY = "edgeq.classes"
 PRESERVE_TYPE_KEY = "edgeq.preserve_type"
 """Where this entry is "true", the runtime takes and gives the graph's own floats."""
 
-TFLITE_ROUNDING = "edgeq.tflite_rounding"
-"""An attribute of QuantizeLinear. TFLite rounds ties away from zero: "once" before adding the zero
-point, "twice" after a convolution, or "with zero" already added after an average."""
+LITERT_KERNEL = "edgeq.litert_kernel"
+"""An attribute of a QuantizeLinear that stands for a TFLite tensor: the LiteRtKernel behind it."""
+
+
+@dataclass(frozen=True)
+class LiteRtKernel:
+    """How the operator that writes a quantized TFLite tensor rounds. Ties go away from zero."""
+
+    kind: Literal["conv", "uint8", "dense", "add", "sub", "mul", "mean", "average", "other"]
+    """A "uint8" kernel is a convolution of that type. An "average" rounds with the zero
+    point already added."""
+    scales: tuple[float, ...] = ()
+    """The scale of each input."""
+    zeros: tuple[int, ...] = ()
+    """The zero point of each input, counted from the lowest integer of its type."""
+    constant: int | None = None
+    """Which of two inputs is a constant."""
 
 
 class InvalidError(Exception):

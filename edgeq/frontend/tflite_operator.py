@@ -7,6 +7,8 @@ import numpy as np
 import tflite
 from numpy.typing import NDArray
 
+from edgeq.frontend.graph import LiteRtKernel
+
 _ACTIVATION = tflite.ActivationFunctionType
 BOUNDS = {
     "RELU": (0.0, np.inf),
@@ -18,6 +20,18 @@ _FUSED = {
     _ACTIVATION.RELU: "RELU",
     _ACTIVATION.RELU6: "RELU6",
     _ACTIVATION.RELU_N1_TO_1: "RELU_N1_TO_1",
+}
+_KERNELS = {
+    "CONV_2D": LiteRtKernel("conv"),
+    "DEPTHWISE_CONV_2D": LiteRtKernel("conv"),
+    "TRANSPOSE_CONV": LiteRtKernel("conv"),
+    "FULLY_CONNECTED": LiteRtKernel("dense"),
+    "ADD": LiteRtKernel("add"),
+    "SUB": LiteRtKernel("sub"),
+    "MUL": LiteRtKernel("mul"),
+    "MEAN": LiteRtKernel("mean"),
+    "AVERAGE_POOL_2D": LiteRtKernel("average"),
+    "RESIZE_BILINEAR": LiteRtKernel("average"),
 }
 
 
@@ -50,6 +64,24 @@ class Operator:
         options = getattr(tflite, f"{name}Options")()
         options.Init(self.table.Bytes, self.table.Pos)
         return options
+
+    def kernel(self) -> LiteRtKernel:
+        """How it rounds, if its result is quantized."""
+        reader, kernel = self.reader, _KERNELS.get(self.kind, LiteRtKernel("other"))
+        if kernel.kind == "conv" and reader.dtype(self.inputs[1]) == np.uint8:
+            return LiteRtKernel("uint8")
+        if kernel.kind not in ("add", "sub", "mean"):
+            return kernel
+        inputs = self.inputs[: 1 if kernel.kind == "mean" else 2]
+        grids = [grid for grid in map(reader.quantization, inputs) if grid]
+        if len(grids) < len(inputs):
+            return LiteRtKernel("other")
+        return LiteRtKernel(
+            kernel.kind,
+            tuple(float(scale[0]) for scale, _, _ in grids),
+            tuple(int(zero[0]) - np.iinfo(zero.dtype).min for _, zero, _ in grids),
+            next((i for i, x in enumerate(inputs) if reader.array(x) is not None), None),
+        )
 
     def real(self, position: int = 0) -> str:
         return self.reader.real(self.inputs[position])

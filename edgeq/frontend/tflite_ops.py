@@ -16,7 +16,8 @@ def _window(options: Any) -> dict[str, Any]:
     return {"auto_pad": padding, "strides": [options.StrideH(), options.StrideW()]}
 
 
-def _weights_and_bias(op: Operator) -> list[str]:
+def _weights_and_bias(op: Operator) -> list[Any]:
+    """LiteRT adds an integer bias to the sum as it is, so it takes the exact scale of the sum."""
     reader, given = op.reader, [tensor for tensor in op.inputs[1:] if tensor >= 0]
     if reader.dtype(op.inputs[0]).kind == "f" and reader.dtype(op.inputs[1]) == np.uint8:
         raise RefusedError(
@@ -25,6 +26,9 @@ def _weights_and_bias(op: Operator) -> list[str]:
         )
     if any(reader.dtype(x).kind != "f" and not reader.quantization(x) for x in given):
         raise RefusedError("its weights or bias are integers with no scale. Convert it again.")
+    scales = [reader.quantization(tensor) for tensor in op.inputs[:2]]
+    if len(given) == 2 and scales[0] and scales[1] and (bias := reader.array(given[1])) is not None:
+        return [op.real(1), bias * (scales[0][0].astype(np.float64) * scales[1][0])]
     return op.reals_from(1)
 
 

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 from edgeq.frontend.advice import advice_for
 from edgeq.frontend.graph import (
-    TFLITE_ROUNDING,
+    LITERT_KERNEL,
     Graph,
     InvalidError,
+    LiteRtKernel,
     Node,
     check_model_bytes,
     check_node_count,
@@ -37,7 +38,6 @@ _DTYPES = {
     _TYPE.INT32: "<i4",
     _TYPE.INT64: "<i8",
 }
-_ROUNDINGS = {"CONV_2D": "twice", "DEPTHWISE_CONV_2D": "twice", "AVERAGE_POOL_2D": "with zero"}
 _BUILTIN_CODE_SLOT = 10
 _OPSET = 18
 """The opset whose forms the nodes take."""
@@ -83,7 +83,7 @@ class _Reader:
             raise InvalidError(
                 f"has an input of shape {shape}. Give it a batch axis and one to three more."
             )
-        self._define(inputs[0], self.from_tflite(name, len(shape)), "once")
+        self._define(inputs[0], self.from_tflite(name, len(shape)), LiteRtKernel("other"))
         check_node_count(subgraph.OperatorsLength())
         operators = [("input", self._taken_nodes())]
         for number in range(subgraph.OperatorsLength()):
@@ -132,13 +132,12 @@ class _Reader:
                 raise RefusedError(
                     "the file gives its result no shape. Convert it with a fixed input shape."
                 )
-            results = OPERATORS[kind](
-                Operator(self, kind, inputs, outputs, operator.BuiltinOptions())
-            )
+            op = Operator(self, kind, inputs, outputs, operator.BuiltinOptions())
+            results = OPERATORS[kind](op)
             for tensor, real in zip(
                 outputs, [results] if isinstance(results, str) else results, strict=True
             ):
-                self._define(tensor, real, _ROUNDINGS.get(kind, "once"))
+                self._define(tensor, real, op.kernel())
         except RefusedError as refusal:
             self._reals |= {tensor: f"refused {tensor}" for tensor in outputs}
             reads = tuple(self._reals[tensor] for tensor in inputs if tensor in self._reals)
@@ -209,11 +208,9 @@ class _Reader:
         axis = given.QuantizedDimension() if len(self.shape(tensor)) > 1 else 0
         return scale, np.broadcast_to(zero, scale.shape).astype(dtype), axis
 
-    def _define(self, tensor: int, real: str, rounding: str) -> None:
+    def _define(self, tensor: int, real: str, kernel: LiteRtKernel) -> None:
         if quantization := self.quantization(tensor):
-            real = self.node(
-                "QuantizeLinear", real, *quantization[:2], **{TFLITE_ROUNDING: rounding}
-            )
+            real = self.node("QuantizeLinear", real, *quantization[:2], **{LITERT_KERNEL: kernel})
             real = self.node("DequantizeLinear", real, *quantization[:2])
         self._reals[tensor] = real
 

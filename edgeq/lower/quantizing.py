@@ -7,6 +7,7 @@ import numpy as np
 from edgeq.lower.context import Lowering
 from edgeq.lower.elementwise import ready_for, then
 from edgeq.lower.forms import float_map, one_term
+from edgeq.lower.litert import as_litert
 from edgeq.lower.requantize import quantizer_layer, real_range, takes_thresholds
 from edgeq.lower.tables import looked_up
 from edgeq.lower.values import Activation, Dynamic, FloatInput, Tail, Value
@@ -34,6 +35,8 @@ def codes_of(state: Lowering, name: str, value: Activation, quantizer: Quantizer
         codes = np.arange(levels + 1.0)[:, None]
         if (quantizer.integers(value.chain(codes)) - quantizer.low == codes).all():
             return source
+    if exact := as_litert(state, name, value, quantizer):
+        return exact
     if value.is_float or (value.chain.is_curved and levels > 255):
         value = _from_floats(state, name, value, quantizer)
     if takes_thresholds(value, quantizer):

@@ -1,7 +1,6 @@
 """Turns an Activation's real values back into integers: by thresholds, or by the affine op."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -147,10 +146,4 @@ def quantizer_layer(name: str, value: Activation, quantizer: Quantizer) -> Thres
     chain = value.chain.then("div", quantizer.scale).then("add", quantizer.zero - late)
     output = Tensor(value.shape, 0, levels, is_codes=levels <= 255)
     line = chain.line(output.channels)
-    layer = affine_layer(name, value, line, output, quantizer.rounding, late - quantizer.low)
-    if quantizer.rounds_twice and len(value.terms) == 1:
-        exponent = np.frexp(line.gain)[1]
-        return replace(
-            layer, guard=np.where(exponent < 0, np.maximum(layer.shift + exponent, 0), 0)
-        )
-    return layer
+    return affine_layer(name, value, line, output, quantizer.rounding, late - quantizer.low)

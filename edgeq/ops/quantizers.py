@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from edgeq.frontend.graph import LiteRtKernel
 from edgeq.network import Rounding
 from edgeq.ops.grids import Floats
 
@@ -32,8 +33,8 @@ class Quantizer:
     """None takes the sign: the integers are -1 and +1, and zero of either sign is +1."""
     rounds_first: bool = False
     """ONNX adds the zero point after rounding, and QONNX before."""
-    rounds_twice: bool = False
-    """TFLite rounds a sum times its multiplier's mantissa, and again after the shift."""
+    litert: LiteRtKernel | None = None
+    """The kernel whose result it is, in a TFLite model."""
 
     def integers(self, values: Floats) -> Floats:
         """Computes in the precision of `values`."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from onnx.helper import tensor_dtype_to_np_dtype
 
-from edgeq.frontend.graph import TFLITE_ROUNDING, Node
+from edgeq.frontend.graph import LITERT_KERNEL, LiteRtKernel, Node
 from edgeq.network import Rounding
 from edgeq.ops.chain import Chain
 from edgeq.ops.grids import Floats
@@ -189,9 +189,12 @@ def quantize_linear(state: Reading, node: Node) -> Result:
     low = -(2 ** (int(bits) - 1)) if kind == "int" else 0
     low, high = _clip_after(state, node.outputs[0]) or (low, low + 2 ** int(bits) - 1)
     scale, zero = _linear_constants(state, node)
-    how = node.attributes.get(TFLITE_ROUNDING)
-    rounding = Rounding.HALF_UP if how else Rounding.HALF_EVEN
-    quantizer = Quantizer(scale, zero, low, high, rounding, how != "with zero", how == "twice")
+    kernel = node.attributes.get(LITERT_KERNEL)
+    if isinstance(kernel, LiteRtKernel):
+        rounds_first = kernel.kind != "average"
+        quantizer = Quantizer(scale, zero, low, high, Rounding.HALF_UP, rounds_first, kernel)
+    else:
+        quantizer = Quantizer(scale, zero, low, high, Rounding.HALF_EVEN, rounds_first=True)
     if state.is_dynamic(node):
         return [_op(state, node, quantizer)]
     return _integers(state, node, quantizer)
