@@ -138,7 +138,8 @@ class _Driver:
         coding = replace(coding, shows_layout=self._shows_layout)
         low = coding.quantizer.low if coding.quantizer else 0
         layers = tuple(state.made.values())
-        network = simplify(Network(source, low, layers, tuple(tensors), name, (*tensors.values(),)))
+        network = Network(source, low, layers, tuple(tensors), name, (*tensors.values(),))
+        network = simplify(network, self._any_size)
         names = (op.name for op in self._read.ops if isinstance(op, Linear))
         numbers = {name: number for number, name in enumerate(names, 1)}
         lowered, scaling = (

@@ -1,19 +1,27 @@
-"""Rewrites that keep every result, and leave thresholds directly behind their sums."""
+"""Rewrites that keep every result, spare work, and leave thresholds directly behind their sums."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from edgeq.lower.dead_channels import without_dead_channels
+from edgeq.lower.padding import with_pads_folded
 from edgeq.network import Conv, Layer, Network, Pool, Tensor, Threshold, sums_tensor
 
 
-def simplify(network: Network) -> Network:
-    network = _without_unused_layers(network)
+def simplify(network: Network, any_size: bool = False) -> Network:
+    """With `any_size` all channels stay, since a constant may be one at only some sizes."""
+    network = _without_unused_layers(with_pads_folded(_without_unused_layers(network)))
+    network = _with_thresholds_early(network)
+    return network if any_size else without_dead_channels(network)
+
+
+def _with_thresholds_early(network: Network) -> Network:
     readers = network.reader_counts()
     made: dict[Tensor, Layer] = {}
 
     def place(layer: Layer) -> None:
-        source = made.get(layer.inputs[0]) if readers[layer.inputs[0]] <= 1 else None
+        source = next((made.get(x) for x in layer.inputs[:1] if readers[x] <= 1), None)
         parts: tuple[Layer, ...]
         if isinstance(layer, Threshold) and isinstance(source, Pool):
             parts = _threshold_first(source, layer)

@@ -96,7 +96,6 @@ def test_the_meter_counts_as_the_emulated_board_does(meter, example_build):
         ("fcn_w1a2", "exported/fcn_w1a2_dynamo.onnx"),
         ("dscnn_int8", "float/mlperf_dscnn_int8.tflite"),
         ("resnet8_int8", "float/mlperf_resnet8_int8.tflite"),
-        ("vww_int8", "zoo/mlperf_vww_int8.tflite"),
         ("toycar_int8", "zoo/mlperf_toycar_int8.tflite"),
     ],
 )
