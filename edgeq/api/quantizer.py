@@ -14,9 +14,11 @@ from edgeq.compiler.quantizing.quantize import quantize_job
 from edgeq.compiler.quantizing.result import QuantizeResult
 from edgeq.data import DataLike
 from edgeq.files import PathLike
+from edgeq.hardware.board import load_any_board
 from edgeq.ops.grids import DEFAULT_SCHEME
 from edgeq.quantizer.calibration import Progress
 from edgeq.quantizer.choice import Overrides
+from edgeq.targets import target_of
 
 if TYPE_CHECKING:
     import torch
@@ -40,6 +42,7 @@ def quantize(
     precision: str = "w1a2",
     overrides: Overrides | None = None,
     max_drop: float | None = None,
+    board: PathLike | None = None,
     validation: DataLike | None = None,
     samples: int = 1024,
     scheme: str = DEFAULT_SCHEME,
@@ -56,14 +59,15 @@ def quantize(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> QuantizeResult:
-    """Quantizes a float ONNX, TFLite or PyTorch model, and writes it to `output` as QONNX.
+    """Quantizes a float or int8 model, from ONNX, TFLite or PyTorch, into the QONNX `output`.
 
     The options are those of the command, which docs/quantizing.md explains. `overrides` gives a
     precision to single layers, by name or by number from 1. `progress` is told the stage, how
     much of it is done, and how much there is in all.
     """
     source, data = _float_model(model, shape, data)
-    job = Job(source, precision, overrides, scheme, ranges, percentile, preserve_type)
+    target = None if board is None else target_of(load_any_board(board))
+    job = Job(source, precision, overrides, scheme, ranges, percentile, preserve_type, target)
     saved = Path(checkpoint or f"{Path(output)}.checkpoint")
     tuning = FineTuning(epochs, learning_rate, batch_size, trained_ranges, device, saved, seed)
     return quantize_job(

@@ -20,12 +20,18 @@ PROJECT_FILE = Path("edgeq.toml")
 
 # What a key outside the sections means for a command, where that is not its option of that name.
 # The project's data is for testing, so the commands that make its model never learn from it.
-_MAKING = {"model": "output", "data": None, "labels": None, "split": None, "shape": None}
+_MAKING: dict[str, str | None] = {
+    "model": "output",
+    "data": None,
+    "labels": None,
+    "split": None,
+    "shape": None,
+}
 _MEANINGS: dict[str, dict[str, str | None]] = {
     "build": {"folder": "output"},
     "eval": {"folder": "output"},
     "emulate": {"board": None},
-    "quantize": _MAKING,
+    "quantize": _MAKING | {"board": None},  # a board changes what --max-drop looks for
     "train": _MAKING,
     "tune": {"tuning": "output"},
 }
@@ -109,7 +115,7 @@ def project_defaults(
         _check(section, keys[other], f" in [{other}]")
 
     meanings, section, own = _MEANINGS.get(name, {}), sections.get(name, {}), keys[name]
-    if meanings is _MAKING and "model" in shared and "output" not in section:
+    if meanings.get("model") == "output" and "model" in shared and "output" not in section:
         _refuse_replacing(Path(str(shared["model"])), name, arguments)
     source_key = next((key for key in _SOURCES if key in own), "data")
     source = _given(source_key, shared | section, arguments)

@@ -22,6 +22,10 @@ class Precision:
     def is_narrow(self) -> bool:
         return min(self.weight_bits, self.input_bits) < 8
 
+    def is_wider_than(self, other: "Precision") -> bool:
+        """Whether its weights are, or its inputs."""
+        return self.weight_bits > other.weight_bits or self.input_bits > other.input_bits
+
     def __str__(self) -> str:
         names = {precision: name for name, precision in _NAMED.items()}
         return names.get(self, f"w{self.weight_bits}a{self.input_bits}")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from edgeq.lower import InputCoding
 from edgeq.ops import Chain, Elementwise, Rearrange, moves
 from edgeq.ops.grids import Grid, Scheme
 from edgeq.preprocessing import Preprocessing
@@ -45,3 +46,17 @@ def raw_grid(net: Net, scaling: Preprocessing | None, wide: Scheme) -> Grid | No
     # Padding needs a code for zero. A mean between two codes is moved, by under half the scale.
     moved = zero - round(zero)
     return Grid(scheme, scale, round(zero), moved * scale if abs(moved) > 0.25 else 0.0)
+
+
+def byte_grid(coding: InputCoding) -> Grid | None:
+    """The input integers of a quantized model, where one 8-bit grid gives them."""
+    if coding.quantizer is None or not coding.chain.is_affine:
+        return None
+    scheme, (lows, highs) = Scheme(8, is_signed=coding.quantizer.low < 0), coding.span()
+    is_bytes = (coding.quantizer.low, coding.quantizer.high) == (scheme.low, scheme.high)
+    low, scale = float(lows.min()), float(highs.max() - lows.min()) / scheme.levels
+    if not is_bytes or np.ptp(lows) or np.ptp(highs) or scale <= 0:
+        return None
+    zero = scheme.low - low / scale
+    is_code = abs(zero - round(zero)) < 1e-3 and scheme.low <= round(zero) <= scheme.high
+    return Grid(scheme, scale, round(zero)) if is_code else None

@@ -1,4 +1,4 @@
-"""Makes the Net of a float Graph."""
+"""Makes the Net of a float or int8 Graph."""
 
 from dataclasses import replace
 from typing import assert_never
@@ -13,16 +13,15 @@ from edgeq.ops import (
     Linear,
     Op,
     Pooling,
-    Quantize,
     Rank,
     Rearrange,
     Reduce,
     Softmax,
     Sum,
-    Truncate,
 )
 from edgeq.ops.grids import Floats
 from edgeq.ops.reading import read_ops, report
+from edgeq.quantizer.dequantizing import without_quantizers
 from edgeq.quantizer.net import Net, TailOp
 
 
@@ -34,14 +33,9 @@ def read_net(graph: Graph, title: str) -> Net:
     ops: list[Op] = []
     tail: list[TailOp] = []
     before_tail: dict[str, str] = {}
-    for op in (op for op in found.ops if op.output in used):
+    for op in without_quantizers([x for x in found.ops if x.output in used], graph.outputs, title):
         source = before_tail.get(op.inputs[0])
         match op:
-            case Quantize() | Truncate():
-                raise EdgeqError(
-                    f"The model {title} is already quantized, at {op.name!r}. Run it as it is, or "
-                    "give the float model that it was made from."
-                )
             case Softmax() | Rank():
                 tail.append(op)
                 before_tail[op.output] = source or op.inputs[0]

@@ -21,6 +21,8 @@ from edgeq.quantizer.spool import Spool
 
 _REASON = "--max-drop does not allow it narrower"
 _RUNGS = INT8, FP16, FP32
+MOST_DESCENTS = 6
+"""The most mixes below int8 that the search for a board tests."""
 Widened = dict[str, Precision]
 
 
@@ -63,7 +65,7 @@ def smallest_mix(
         layers = [
             layer
             for layer in with_precisions(source, recipe.mode, search.recipe(widened).pins).layers
-            if layer.name not in recipe.pins and _is_narrower(layer.precision, rung)
+            if layer.name not in recipe.pins and rung.is_wider_than(layer.precision)
         ]
         every = widened | {layer.name: rung for layer in layers}
         mix = search.tested(search.calibrated(every)) if layers else mix
@@ -78,11 +80,7 @@ def smallest_mix(
 def risk_after_search(source: Net) -> float:
     """The risk for one more test of a model that is made from the chosen mix. It is shared among
     all the mixes that the held-out samples could have chosen."""
-    return LOOK_RISK / (1 + len(_RUNGS) * len(source.layers))
-
-
-def _is_narrower(precision: Precision, rung: Precision) -> bool:
-    return precision.weight_bits < rung.weight_bits or precision.input_bits < rung.input_bits
+    return LOOK_RISK / (1 + len(_RUNGS) * len(source.layers) + MOST_DESCENTS)
 
 
 class _Search:

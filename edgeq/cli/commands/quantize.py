@@ -3,6 +3,7 @@
 import shlex
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +19,7 @@ from edgeq.errors import printable
 
 
 def command(
-    model: Annotated[Path, typer.Argument(metavar="FLOAT", help="A float ONNX or TFLite file.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="An ONNX or TFLite file.")],
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="OUT.onnx", help="The QONNX file to write.")
     ],
@@ -36,6 +37,12 @@ def command(
     max_drop: Annotated[
         float | None,
         typer.Option(metavar="POINTS", help="Widen layers until no more accuracy is lost."),
+    ] = None,
+    board: Annotated[
+        str | None,
+        typer.Option(
+            metavar="B", help="Give cycles on this board, and let --max-drop seek the fewest."
+        ),
     ] = None,
     validation: Annotated[
         Path | None,
@@ -89,7 +96,7 @@ def command(
     *,
     reading: DataOptions,
 ) -> None:
-    """Quantize a float model, with or without training."""
+    """Quantize a float or int8 model, with or without training."""
     from edgeq.compiler.quantizing.result import ResultWarning
 
     with stages() as progress, warnings.catch_warnings():
@@ -102,6 +109,7 @@ def command(
             precision=precision,
             overrides=dict(map(_override, layer or [])),
             max_drop=max_drop,
+            board=board,
             validation=validation,
             samples=samples,
             scheme=scheme,
@@ -119,7 +127,7 @@ def command(
             progress=progress,
         )
     if result.output:
-        show(result, as_json, print_result)
+        show(result, as_json, partial(print_result, board=board or "stm32"))
         sys.stdout.flush()
         for warning in result.warnings:
             print(f"\nWarning: {printable(warning)}", file=sys.stderr)
@@ -132,7 +140,7 @@ def _override(text: str) -> tuple[str, str]:
     return name, precision
 
 
-def print_result(result: "edgeq.QuantizeResult") -> None:
+def print_result(result: "edgeq.QuantizeResult", board: str) -> None:
     rows = [
         (
             layer_name(layer.number, layer.name),
@@ -140,10 +148,12 @@ def print_result(result: "edgeq.QuantizeResult") -> None:
             layer.kernel,
             layer.weight_bytes,
             "" if layer.error is None else f"{layer.error:.1%}",
+            *([layer.cycles or 0] if result.cycles else []),
         )
         for layer in result.layers
     ]
-    table([" # Layer", "Precision", "Kernel", "Bytes", "Error"], rows, 3)
+    cycles = ["Planner's cycles"] if result.cycles else []
+    table([" # Layer", "Precision", "Kernel", "Bytes", "Error", *cycles], rows, 3)
     reasons: dict[tuple[str, str], list[str]] = {}
     for layer in result.layers:
         if layer.reason:
@@ -159,7 +169,7 @@ def print_result(result: "edgeq.QuantizeResult") -> None:
         print()
     _print_totals(result)
     name = shlex.quote(str(result.output))
-    say(f"Wrote {result.output}. Next: edgeq build {name} --board stm32")
+    say(f"Wrote {result.output}. Next: edgeq build {name} --board {shlex.quote(board)}")
 
 
 def _print_totals(result: "edgeq.QuantizeResult") -> None:
@@ -170,10 +180,14 @@ def _print_totals(result: "edgeq.QuantizeResult") -> None:
     if result.accuracy is not None:
         rows.append(("Accuracy", f"{result.float_accuracy:.2%}", f"{result.accuracy:.2%}"))
     if result.agreement is not None:
-        rows.append(("Same class as float", "", f"{result.agreement:.2%}"))
+        rows.append((f"Same class as {result.source}", "", f"{result.agreement:.2%}"))
     if result.accuracy is None and result.output_error is not None:
         rows.append(("Output error", "", f"{result.output_error:.1%}"))
-    table(["", "Float", "Quantized"], rows, 1)
+    if result.cycles:
+        before = f"about {result.source_cycles:,}" if result.source_cycles else ""
+        rows.append((f"Cycles on {result.board} ({result.timing})", before, result.cycles))
+        rows.append(("Milliseconds", "", f"{result.milliseconds:.2f}"))
+    table(["", result.source.capitalize(), "Quantized"], rows, 1)
     if result.samples:
         kind = "held-out" if result.is_held_out else "calibration"
         training = f"; epochs of fine-tuning: {result.epochs}" if result.epochs else ""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from edgeq.compiler.costing import timed
 from edgeq.compiler.designing.holdout import clusters_of, sampling_error
 from edgeq.compiler.designing.result import ModelFigures
 from edgeq.compiler.designing.sizing import Budget
@@ -19,8 +20,6 @@ from edgeq.training.samples import Forward, Teacher
 
 _CURVE_SAMPLES, _CURVE_VALUES, _CURVE_BATCH = 1000, 2**23, 128
 _TIMED_SAMPLES = 32
-_MOST_EMULATED_CYCLES = 50_000_000
-"""A teacher that takes longer would keep the emulator for a noticeable share of the time."""
 
 
 class Scorer:
@@ -54,25 +53,21 @@ class Scorer:
         self, model: CompiledModel, predictions: Labels | None, budget: Budget, cycles: int | None
     ) -> ModelFigures:
         """`cycles` are the model's on the emulator, where they are known already."""
-        info, value, error = budget.board.describe(model), None, None
+        info, value, error = timed(budget.board, model, cycles), None, None
         if predictions is not None:
             score = self.score(predictions)
             value = score.value
             if isinstance(score, ClassScore):
                 error = sampling_error(predictions == self.truth, clusters_of(self.held_out))
-        if cycles is None and info.fits and (info.cycles or 0) <= _MOST_EMULATED_CYCLES:
-            cycles = budget.board.cycles(model)
-        timing = "modelled" if cycles and info.timing == "estimated" else info.timing
-        cycles = cycles or info.cycles
         return ModelFigures(
             metric=self.metric,
             value=value,
             accuracy=value if self.metric == "accuracy" else None,
             sampling_error=error,
             fits=bool(info.fits),
-            cycles=cycles,
-            milliseconds=cycles and 1000 * cycles / budget.clock_hz,
-            timing=timing,
+            cycles=info.cycles,
+            milliseconds=info.seconds and 1000 * info.seconds,
+            timing=info.timing,
             flash_bytes=info.flash_bytes,
             ram_bytes=info.ram_bytes,
         )

@@ -5,10 +5,10 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import msgspec
 
+from edgeq.compiler.costing import Board
 from edgeq.compiler.describe import ModelInfo
 from edgeq.compiler.designing.families import NARROWEST, WIDEST, Block, Resolution
 from edgeq.compiler.model import CompiledModel
@@ -18,15 +18,6 @@ _MARGIN = 1.02
 """The table kernel cuts its work by the weights' signs, so training moves cycles and flash."""
 _MACS_PER_VALUE, _FEWEST_MACS, _MOST_MACS = 8_000, 300_000, 30_000_000
 """These size a network by its input where no time is given."""
-
-
-class Board(Protocol):
-    """The part of a target that sizing needs."""
-
-    name: str
-
-    def describe(self, model: CompiledModel) -> ModelInfo: ...
-    def cycles(self, model: CompiledModel) -> int: ...
 
 
 @dataclass(frozen=True)

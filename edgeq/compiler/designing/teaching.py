@@ -10,10 +10,10 @@ from edgeq.compiler.batches import BatchRunner
 from edgeq.compiler.designing.assembly import Output
 from edgeq.compiler.model import CompiledModel
 from edgeq.compiler.planning import open_host
-from edgeq.lower import InputCoding
 from edgeq.network import Convolution
 from edgeq.ops import Chain, Elementwise, HostOp, Quantize, Rank, Rearrange, Softmax
-from edgeq.ops.grids import Floats, Grid, Scheme
+from edgeq.ops.grids import Floats, Grid
+from edgeq.quantizer.entry import byte_grid
 from edgeq.quantizer.net import Net, TailOp
 from edgeq.quantizer.reading import read_net
 from edgeq.tasks import CrossEntropy, OutputError, Task
@@ -90,7 +90,7 @@ class Teaching:
     def input_grid(self) -> Grid | None:
         """The teacher's own input integers, where one 8-bit grid gives them. The student then takes
         the same bytes in C too."""
-        return _byte_grid((self.model.lowered.unscaled or self.model.lowered).input)
+        return byte_grid((self.model.lowered.unscaled or self.model.lowered).input)
 
 
 def _end_of(net: Net, result: str) -> tuple[str, tuple[TailOp, ...]]:
@@ -111,16 +111,3 @@ def _unrounded(op: HostOp) -> TailOp:
         return op
     scaling = Chain().then("div", op.quantizer.scale).then("add", op.quantizer.zero)
     return Elementwise(op.name, op.inputs, op.output, op.shape, scaling)
-
-
-def _byte_grid(coding: InputCoding) -> Grid | None:
-    if coding.quantizer is None or not coding.chain.is_affine:
-        return None
-    scheme, (lows, highs) = Scheme(8, is_signed=coding.quantizer.low < 0), coding.span()
-    is_bytes = (coding.quantizer.low, coding.quantizer.high) == (scheme.low, scheme.high)
-    low, scale = float(lows.min()), float(highs.max() - lows.min()) / scheme.levels
-    if not is_bytes or np.ptp(lows) or np.ptp(highs) or scale <= 0:
-        return None
-    zero = scheme.low - low / scale
-    is_code = abs(zero - round(zero)) < 1e-3 and scheme.low <= round(zero) <= scheme.high
-    return Grid(scheme, scale, round(zero)) if is_code else None

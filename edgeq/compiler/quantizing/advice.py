@@ -10,14 +10,16 @@ import numpy as np
 from edgeq.data import Data
 
 
-def teacher_command(teacher: Path | None, data: Data | None, output: Path | None) -> str:
+def teacher_command(
+    teacher: Path | None, data: Data | None, output: Path | None, board: str | None = None
+) -> str:
     """It has the user's own files and data options. Capitals stand for what has no file."""
     source = data.source if data else None
     words = ["edgeq", "train", "--teacher", str(teacher or "FLOAT.onnx"), "--data"]
     words.append(os.fspath(source) if isinstance(source, str | os.PathLike) else "DATA.npz")
     if data:
         words += _data_options(data)
-    return shlex.join([*words, "--board", "stm32", "-o", str(output or "OUT.onnx")])
+    return shlex.join([*words, "--board", board or "stm32", "-o", str(output or "OUT.onnx")])
 
 
 def _data_options(data: Data) -> list[str]:

@@ -1,4 +1,4 @@
-"""Compares a quantized model, on the C runtime, with its float source."""
+"""Compares a quantized model, on the C runtime, with its source."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -37,11 +37,11 @@ class Evaluator:
         self._labels = None if labels is None else labels[indices]
         self.samples, self.is_held_out = len(indices), is_held_out
         self._expected = None
-        """The float model's outputs, unless they are too large to keep."""
+        """The source's outputs, unless they are too large to keep."""
         elements = sum(math.prod(output.shape) for output in job.model.lowered.outputs)
         if elements * len(indices) <= _KEPT_ELEMENTS:
             self._expected = [Spool() for _ in job.model.lowered.outputs]
-            for outputs in map(self._float_outputs, self._chunks()):
+            for outputs in map(self._source_outputs, self._chunks()):
                 for spool, values in zip(self._expected, outputs, strict=True):
                     spool.append(values)
 
@@ -53,7 +53,9 @@ class Evaluator:
         size = np.clip(_CHUNK_ELEMENTS // math.prod(self._job.model.input_shape), 16, _PROBES)
         return map(self._fetch, in_batches(self._indices, int(size)))
 
-    def _float_outputs(self, samples: Floats) -> list[Floats]:
+    def _source_outputs(self, samples: Floats) -> list[Floats]:
+        if not self._job.is_source_float:
+            return list(self._job.model.run(samples).values())
         source, outputs = self._job.source, []
         batches = [[values[name] for name in source.outputs] for values in source.run(samples)]
         for coding, *parts in zip(self._job.model.lowered.outputs, *batches, strict=True):
@@ -65,7 +67,7 @@ class Evaluator:
 
     def _with_expected(self) -> Iterator[tuple[Floats, Sequence[Floats]]]:
         if self._expected is None:
-            return ((chunk, self._float_outputs(chunk)) for chunk in self._chunks())
+            return ((chunk, self._source_outputs(chunk)) for chunk in self._chunks())
         return zip(self._chunks(), zip(*self._expected, strict=True), strict=True)
 
     def verdict(self, net: Net) -> Verdict:
@@ -86,10 +88,8 @@ class Evaluator:
         truth = before if self._labels is None else self._labels
         was_right, is_right = before == truth, after == truth
         lost, gained = int((was_right & ~is_right).sum()), int((is_right & ~was_right).sum())
-        changes, agreement = (
-            Disagreements(lost, gained, self.samples),
-            float((before == after).mean()),
-        )
+        changes = Disagreements(lost, gained, self.samples)
+        agreement = float((before == after).mean())
         if self._labels is None:
             return Verdict(error, agreement, changes=changes)
         return Verdict(error, agreement, float(was_right.mean()), float(is_right.mean()), changes)

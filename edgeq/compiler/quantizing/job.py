@@ -1,4 +1,4 @@
-"""What `quantize` and the Calibrator share: the float model, its settings and its metadata."""
+"""What `quantize` and the Calibrator share: the source model, its settings and its metadata."""
 
 import math
 import numbers
@@ -9,17 +9,19 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeq.compiler.costing import Board
 from edgeq.compiler.model import CompiledModel
 from edgeq.compiler.output_files import checked_model_output
 from edgeq.data import DataLike, Dataset, open_dataset
 from edgeq.errors import EdgeqError, choice
 from edgeq.files import PathLike
 from edgeq.frontend.graph import PRESERVE_TYPE_KEY
+from edgeq.lower import Lowered
 from edgeq.ops.grids import SCHEMES, Floats
 from edgeq.ops.precision import parse_precision
 from edgeq.quantizer.calibration import Recipe
 from edgeq.quantizer.choice import Overrides, pins_for
-from edgeq.quantizer.entry import raw_grid
+from edgeq.quantizer.entry import byte_grid, entry_tensor, raw_grid
 from edgeq.quantizer.net import Net
 from edgeq.quantizer.ranges import METHODS, RangeRule
 from edgeq.quantizer.reading import read_net
@@ -48,12 +50,14 @@ class Job:
         ranges: str,
         percentile: float,
         preserve_type: bool,
+        board: Board | None = None,
     ) -> None:
         mode, wide = parse_precision(precision), SCHEMES[choice("scheme", scheme, list(SCHEMES))]
         if not 50 < percentile <= 100:
             raise EdgeqError(f"The percentile is {percentile}. Give one above 50, such as 99.99.")
         rule = RangeRule(choice("range method", ranges, METHODS), percentile)
-        self.model = model
+        self.model, self.board = model, board
+        self.is_source_float = all(layer.output.is_float for layer in self._lowered.network.layers)
         self.source = read_net(model.graph, model.title)
         self._recipe = Recipe(mode, pins_for(self.source, overrides or {}), wide, rule)
         self._preserves_type, self._spec = preserve_type, self.model.spec
@@ -63,7 +67,13 @@ class Job:
     @property
     def recipe(self) -> Recipe:
         grid = raw_grid(self.source, self._spec.stored, self._recipe.scheme)
+        if grid is None and entry_tensor(self.source) == self.source.input:
+            grid = byte_grid(self._lowered.input)  # an int8 source's callers keep their bytes
         return replace(self._recipe, input_grid=grid)
+
+    @property
+    def _lowered(self) -> Lowered:
+        return self.model.lowered.unscaled or self.model.lowered
 
     def open(self, data: DataLike, what: str = "data set") -> Dataset:
         """Takes on the data's scaling and class names, to store them in the model."""

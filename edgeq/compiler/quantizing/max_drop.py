@@ -3,6 +3,7 @@
 import math
 
 from edgeq.compiler.quantizing.evaluator import Evaluator
+from edgeq.compiler.quantizing.fastest import FastestMix
 from edgeq.compiler.quantizing.job import Fetch, Indices, Job
 from edgeq.compiler.quantizing.result import History
 from edgeq.errors import EdgeqError
@@ -46,7 +47,10 @@ class DropLimit:
         job, (fetch, learned, labels) = self._job, data
         screening = Evaluator(job, fetch, learned[-MOST_HELD_OUT:], labels, is_held_out=False)
         trials = Trials(samples, screening.probes(), screening.changes, self._held_out.changes)
-        mix = smallest_mix(job.source, job.recipe, self._points, trials, progress)
+        if job.board:
+            mix = FastestMix(job, job.board, self._points, trials, progress).choose()
+        else:
+            mix = smallest_mix(job.source, job.recipe, self._points, trials, progress)
         if mix is None:
             raise EdgeqError(
                 f"No mix of precisions stays within {self._points:g} points, even with every free "

@@ -2,11 +2,12 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from edgeq.compiler.clipping import warn_if_clipped
-from edgeq.compiler.describe import describe_anywhere
+from edgeq.compiler.costing import timed
+from edgeq.compiler.describe import ModelInfo, describe_anywhere
 from edgeq.compiler.quantizing.advice import teacher_command
 from edgeq.compiler.quantizing.evaluator import Evaluator, Verdict
 from edgeq.compiler.quantizing.job import Job
@@ -34,6 +35,8 @@ class QuantizedLayer:
     """Its output's RMS distance from the float model's, over that output's own RMS."""
     number: int = 0
     """Its number from 1, as `--layer` takes it and every table shows it."""
+    cycles: int | None = None
+    """The planner's figure for it on the board, if one was named."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,17 @@ class QuantizeResult:
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     """The warnings, each of which is also raised as a Python warning."""
+    source: str = "float"
+    """The source is "float" or "int8". The fields that begin with `float_` are of it either way."""
+    board: str | None = None
+    """This field and the rest are set where a board was named."""
+    fits: bool | None = None
+    cycles: int | None = None
+    milliseconds: float | None = None
+    timing: str | None = None
+    """"modelled" on the emulated core, "planned" on an FPGA, or "estimated" by the planner."""
+    source_cycles: int | None = None
+    """The planner's figure for the source on that board."""
 
 
 class ResultWarning(EdgeqWarning):
@@ -86,7 +100,8 @@ def finish(
     job: Job, net: Net, output: Path | None, evaluator: Evaluator | None, history: History
 ) -> QuantizeResult:
     shipped = job.shipped(net)
-    described = describe_anywhere(shipped)
+    board = job.board
+    described = timed(board, shipped) if board else describe_anywhere(shipped)
     for dataset in history.datasets if output else ():
         warn_if_clipped(shipped.lowered.input, dataset)
     verdict = evaluator.verdict(net) if evaluator else Verdict()
@@ -104,14 +119,15 @@ def finish(
                 weight_bytes=steps[0].weight_bytes if steps else 0,
                 error=errors.get(layer.output),
                 number=number,
+                cycles=sum(x.cycles or 0 for x in steps) if board and described.cycles else None,
             )
         )
-    command = teacher_command(job.model.path, history.data, output)
+    command = teacher_command(job.model.path, history.data, output, board.name if board else None)
     result = QuantizeResult(
         output,
         str(job.recipe.mode),
         tuple(layers),
-        float_weight_bytes=sum(layer.weights.nbytes for layer in job.source.layers),
+        float_weight_bytes=_source_weight_bytes(job),
         weight_bytes=described.weight_bytes,
         arena_bytes=described.arena_bytes,
         calibration_samples=history.calibration_samples,
@@ -124,12 +140,35 @@ def finish(
         output_error=verdict.output_error,
         notes=(*history.notes, *described.notes),
         warnings=(*history.warnings, *_warnings(net, verdict, history, command)),
+        source="float" if job.is_source_float else "int8",
     )
+    if board:
+        result = _on_board(result, described, board.describe(job.model))
     if output:
         write_files({output: job.qonnx(net)})
     for warning in result.warnings:
         warnings.warn(warning, ResultWarning, stacklevel=2)
     return result
+
+
+def _source_weight_bytes(job: Job) -> int:
+    if job.is_source_float:
+        return sum(layer.weights.nbytes for layer in job.source.layers)
+    return describe_anywhere(job.model).weight_bytes
+
+
+def _on_board(result: QuantizeResult, info: ModelInfo, source: ModelInfo) -> QuantizeResult:
+    misfit = [f"It does not fit {info.board}. {' '.join(info.problems)}"] if info.problems else []
+    return replace(
+        result,
+        board=info.board,
+        fits=info.fits,
+        cycles=info.cycles,
+        milliseconds=info.seconds and 1000 * info.seconds,
+        timing=info.timing,
+        source_cycles=source.cycles,
+        warnings=(*result.warnings, *misfit),
+    )
 
 
 def _warnings(net: Net, verdict: Verdict, history: History, command: str) -> Iterator[str]:
@@ -143,7 +182,7 @@ def _warnings(net: Net, verdict: Verdict, history: History, command: str) -> Ite
         )
     if verdict.float_accuracy is not None and verdict.float_accuracy < _POOR_ACCURACY:
         yield (
-            f"The float model itself scores only {verdict.float_accuracy:.1%} on this data. Check "
+            f"The source model itself scores only {verdict.float_accuracy:.1%} on this data. Check "
             "that the scaling, the layout and the order of the classes are those of its training."
         )
     if loss := _large_loss(verdict):
