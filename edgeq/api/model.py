@@ -47,13 +47,6 @@ class Model:
         self.classes = model.classes
         """The names of the classes, where the model's file has them."""
 
-    def __getattr__(self, name: str) -> object:  # TEMPORARY
-        if name == "_scores":
-            return next((x for x in self._compiled.lowered.outputs if x.class_count), None)
-        if name in ("_lowered", "_planning", "_profile"):
-            return getattr(self._compiled, name[1:])
-        raise AttributeError(name)
-
     def random_inputs(self, count: int, seed: int = 0) -> NDArray[np.float32]:
         """Noise over the input quantizer's range, or else -1 to 1, and a little more."""
         return self._compiled.random_inputs(count, seed)

@@ -1,4 +1,4 @@
-"""Orders mixes of integer widths from wide to narrow, each saving the most for the harm that it adds."""
+"""Orders mixes of integer widths from wide to narrow, by what each saves for its harm."""
 
 import itertools
 import math
@@ -28,7 +28,7 @@ _LEAST_SAVING = 0.03
 
 def descent(costs: Table, harms: Table) -> list[Widths]:
     """The mixes from the widest to the cheapest, each with one layer narrower than the last. A
-    layer follows the lower convex hull of its harm over its cost, and the slopes order the layers."""
+    layer follows the lower convex hull of its harm over its cost, and the slopes set the turns."""
     mixes = [{name: min(own, key=RUNGS.index) for name, own in harms.items()}]
     while True:
         slopes = {

@@ -33,7 +33,6 @@ from edgeq.network import Values
 from edgeq.report.parts import PAGE, PARTS, is_our_page, page_for_build
 from edgeq.targets.builds import IMAGE, PROBES, REPORT, Build, SavedBuild, SavedReport
 from edgeq.targets.choice import target_of
-from edgeq.targets.mcu import flash_files  # noqa: F401 TEMPORARY
 from edgeq.targets.sources import SOURCES, sources_file, warn_if_stale
 
 FORMAT_VERSION = 2

@@ -84,7 +84,9 @@ def test_an_int8_model_is_a_source_and_keeps_its_input(tmp_path):
     path, samples, labels = small_classifier(tmp_path / "float.onnx")
     int8 = edgeq.quantize(path, samples * 2, output=tmp_path / "8.onnx", precision="int8").output
     data = samples, labels
-    again = edgeq.quantize(int8, data, validation=data, output=tmp_path / "q.onnx", precision="w4a8")
+    again = edgeq.quantize(
+        int8, data, validation=data, output=tmp_path / "q.onnx", precision="w4a8"
+    )
     assert again.source == "int8" and again.agreement > 0.9
     assert again.float_accuracy == edgeq.evaluate(int8, data).accuracy
     assert again.weight_bytes < again.float_weight_bytes
