@@ -60,6 +60,8 @@ typedef struct {
     DO(DEPTHWISE_PACKED, depthwise_packed) \
     DO(DEPTHWISE_DIRECT, depthwise_direct) \
     DO(CONV_LANES, conv_lanes) \
+    DO(CONV_CHAINED, conv_chained) \
+    DO(CONV_MONO, conv_mono) \
     DO(COPY, copy) \
     DO(LOOP, loop)
 

@@ -50,6 +50,8 @@ enum {
     EQ_KERNEL_CONV_LANES = 19,
     EQ_KERNEL_COPY = 20,
     EQ_KERNEL_LOOP = 21,
+    EQ_KERNEL_CONV_CHAINED = 22,
+    EQ_KERNEL_CONV_MONO = 23,
     EQ_KERNEL_COUNT,
     EQ_KERNELS_IN_VERSION_1 = 20 /* an image with any later kernel has version 2 */
 };
@@ -163,6 +165,43 @@ typedef struct {
     uint32_t weight_bits; /* 1 for signs; or 2, 4, 8 or 16 for signed integers */
     eq_finish finish;
 } eq_conv_direct_params;
+
+enum {
+    EQ_TILE_LINKS = 3, /* links that the chained convolution multiplies together */
+    EQ_MAX_LINKS = 8,
+    EQ_MAX_CHAINS = 256
+};
+
+/* kernels/conv_chained.h explains the words. */
+typedef struct {
+    eq_window window;
+    uint32_t pad_code;
+    uint32_t strip;       /* output pixels whose input is gathered together */
+    uint32_t chains;      /* chains whose links are made together */
+    uint32_t links;       /* the links of a chain, which has one more output channel */
+    uint32_t spacing;     /* the bits between a link's two weights, up to 15 */
+    uint32_t weight_bits; /* as for the direct convolution */
+    eq_finish finish;
+} eq_conv_chained_params;
+
+/* The window is 3 x 3, with no stride. The finish is EQ_FINISH_CODES, and has no records. */
+typedef struct {
+    uint32_t pad_top;
+    uint32_t pad_left;
+    uint32_t pad_code;
+    uint32_t max_code; /* 1 to 3 */
+    uint32_t is_sign;  /* 1 if codes under 2 become 0, before any over max_code become that */
+    eq_finish finish;
+} eq_conv_mono_params;
+
+enum { EQ_MONO_SHIFT = 44 };
+
+/* The code is floor((sum + bias) x multiplier / 2^EQ_MONO_SHIFT), kept from 0 to 3. */
+typedef struct {
+    int16_t weights[10]; /* the upper two rows by column; then columns 0, 1, 1 and 2 of the last */
+    int32_t bias;
+    int32_t multiplier;
+} eq_mono_channel;
 
 typedef struct {
     eq_window window;

@@ -1,8 +1,11 @@
 """Emulated boards for tests that put many images behind one compiled firmware."""
 
 import functools
+import io
 import time
 import zlib
+
+from elftools.elf.elffile import ELFFile
 
 from edgeq.device.emulator.virtual_board import VirtualBoard
 from edgeq.device.flashing.routes import Firmware, Flasher
@@ -12,24 +15,38 @@ from edgeq.firmware.flash_files import ERASED, flash_segments
 from edgeq.firmware.link import link_firmware
 from edgeq.hardware.board import load_board
 from edgeq.plan.image import Image
-from edgeq.plan.kernel_list import FLOAT_KERNELS, KERNELS
+from edgeq.plan.kernel_list import KERNELS
 from edgeq.plan.planner import plan
 from edgeq.targets.mcu import flash_files
 from testkit.networks import Case, Maker
 
+_LINKED = {}
+
 
 @functools.cache
-def firmware_code(name, has_floats=False):
-    """The code of a board's firmware, with the float kernels or without."""
-    board, mask = load_board(name), 1 << KERNELS["conv_float"] if has_floats else 0
-    header_with_mask = Image(bytes(24) + mask.to_bytes(4, "little"))
-    return flash_segments(link_firmware(board, header_with_mask))[board.family.flash_start]
+def _linked(name, image):
+    """The code that is linked for an image, and the kernels that it has."""
+    board = load_board(name)
+    elf = link_firmware(board, image)
+    symbols = ELFFile(io.BytesIO(elf)).get_section_by_name(".symtab").iter_symbols()
+    kernels = {x.name.removeprefix("eq_kernel_") for x in symbols if x["st_size"]} & KERNELS.keys()
+    _LINKED.setdefault(name, []).append((kernels, flash_segments(elf)[board.family.flash_start]))
+    return _LINKED[name][-1]
+
+
+def firmware_code(name, image=None):
+    """The code of a board's firmware for a model of no kernels, or any that can run `image`."""
+    kernels, code = _linked(name, Image(bytes(256)))
+    if image is None or kernels.issuperset(image.kernels):
+        return code
+    known = (code for kernels, code in _LINKED[name] if kernels.issuperset(image.kernels))
+    return next(known, None) or _linked(name, image)[1]
 
 
 @functools.lru_cache(4)
 def firmware_for(image, name="stm32"):
     board = load_board(name)
-    code = firmware_code(name, not FLOAT_KERNELS.isdisjoint(image.kernels))
+    code = firmware_code(name, image)
     flash = code.ljust(board.family.code_bytes, ERASED) + image.data
     return Firmware(
         flash, zlib.crc32(code), image, flash_files(board, flash)[board.family.drive_file]

@@ -241,6 +241,23 @@ class Maker:
         if self.pick([True, False]):
             self.tiling_pool()
 
+    def first_layer(self, outputs=None):
+        """A 3 x 3 convolution of the last tensor, whose thresholds are evenly spaced."""
+        source, (top, left) = self.last, self.random.integers(0, 3, 2).tolist()
+        size = max(source.shape[0] + top - 1, 1), max(source.shape[1] + left - 1, 1)
+        shape = outputs or self.pick(CHANNELS[:11]), 3, 3, source.channels
+        weights = self.weights(shape, self.pick([1, 4, 8, 8]))
+        sums = sums_tensor(*size, weights, source.high)
+        window = Window(3, 3, pad_top=top, pad_left=left)
+        self.add(Conv, (source,), sums, weights, window, self.pick([0, source.high]))
+        seen = self.values(sums).reshape(-1, shape[0])
+        spacing = (seen.std(axis=0) + abs(weights).max()) * self.random.uniform(0.3, 2, shape[0])
+        middle = seen[self.random.integers(len(seen))] + self.random.integers(0, 2, shape[0])
+        middle[1::7] += self.pick([-1, 1]) * (sums.high - sums.low)
+        found = np.ceil(middle + np.outer(self.pick([[0], [0, 0], [-1, 0], [-1, 0, 1]]), spacing))
+        codes = Tensor(sums.shape, 0, len(found), True)
+        self.add(Threshold, (sums,), codes, found.T.astype(np.int64), np.zeros(shape[0], bool))
+
     def grow(self):
         twins = [layer.output for layer in self.layers if layer.output.shape == self.last.shape]
         if self.last.is_float:
@@ -260,6 +277,8 @@ class Maker:
             ]
             if self.last.bits == 8:
                 choices += [self.lookup] * 2
+            if self.last.bits == 8 and self.last.channels == 1:
+                choices += [self.first_layer] * 12
             choices += [lambda: self.conv(dense=True)] * 2 + [lambda: self.gather(*twins[:3])]
             choices += [lambda: self.affine(*[t for t in twins if not t.is_float][:3])]
         if self.layers and self.pick(range(12)) == 0:

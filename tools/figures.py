@@ -129,7 +129,7 @@ def measure(name: str) -> Figures:
         "binary_bytes": sum(len(variant.weights()) for _, variant in binary),
     }
     if name == _SMALL:
-        figures["loader_bytes"] = meter.code_bytes(None)
+        figures["loader_bytes"] = meter.code_bytes(plan, with_kernels=False)
     return figures
 
 

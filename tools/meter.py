@@ -35,6 +35,7 @@ _RETURN, _RAM, _IMAGE, _REGION = 0x100, 0x2000_0000, 0x3000_0000, 0x100_0000
 _ARENA = _RAM + 0x1000
 """The arena's address. The eq_model and the stack lie below it."""
 _ENTRIES = ("eq_open", "eq_run")
+_EMPTY = Image(bytes(256))
 _LIST = RUNTIME_DIR / "eq_kernel_list.c"
 
 
@@ -62,7 +63,7 @@ class Meter:
         )
 
     def _compile(self, sources: list[Path], *more_flags: str) -> list[str]:
-        flags = [*link.board_flags(self.board, Image(bytes(256))), *more_flags]
+        flags = [*link.board_flags(self.board, _EMPTY, link.wanted_kernels(_EMPTY)), *more_flags]
         if self._use_gcc:
             subprocess.run([GCC, *flags, "-c", *sources], cwd=self._folder, check=True)
         else:
@@ -84,10 +85,10 @@ class Meter:
         limit = arena_limit or self.board.work_room - io_buffer_bytes(network)
         return plan(network, limit, self.board.core.name)
 
-    def code_bytes(self, of: Plan | None) -> int:
-        """The size of the loader and of the kernels that a plan uses."""
-        image = write_image(of) if of else None
-        flags = build_flags(image.kernels, image.version) if image else build_flags([], 1)
+    def code_bytes(self, of: Plan, with_kernels: bool = True) -> int:
+        """The size of the loader that a plan needs, and of its kernels."""
+        image = write_image(of)
+        flags = build_flags(image.kernels if with_kernels else [], image.version)
         self._compile([_LIST], "-UEQ_KERNELS", "-UEQ_HAS_KERNEL", "-UEQ_HAS_VERSION_2", *flags)
         sections = self._link().iter_sections()
         return sum(s["sh_size"] for s in sections if s.name in (".text", ".rodata"))

@@ -111,7 +111,8 @@ def tune_model(
         for key, (step, room) in rooms.items():
             cycles: list[int] = []
             if not _is_current(known.get((device, key)), step, core, stopwatch):
-                variants = _candidates(step, core, room, everything)
+                own, *others = _candidates(step, core, room, everything)
+                variants = [own, *filter(stopwatch.can_run, others)]
                 cycles, timing = stopwatch.time(step.operation, variants)
                 known[device, key] = _entry(variants, cycles, timing)
             entry = known[device, key]

@@ -34,8 +34,12 @@ class Stopwatch:
     def __init__(self, board: Board, port: str | None, opened: ExitStack) -> None:
         """A real board's port is opened when it is first needed, and closes with `opened`."""
         self._board, self._port_name, self._opened = board, port, opened
-        self._code: bytes | None = None
+        self._codes: dict[tuple[str, ...], bytes] = {}
         self.is_emulated = port == EMULATED
+
+    def can_run(self, variant: Variant) -> bool:
+        """A real board's firmware may lack a kernel that its model does not use."""
+        return self.is_emulated or variant.kernel in Agent(self._port).hello.kernels
 
     def time(self, operation: Operation, variants: Sequence[Variant]) -> tuple[list[int], str]:
         """The cycles of each variant on the same random codes, and how they were counted."""
@@ -73,10 +77,10 @@ class Stopwatch:
     def _holding(self, image: Image) -> BoardRuntime:
         board = self._board
         if self.is_emulated:
-            self._code = (
-                self._code or flash_segments(link_firmware(board, image))[board.family.flash_start]
-            )
-            flash = self._code.ljust(board.family.code_bytes, ERASED) + image.data
+            if image.kernels not in self._codes:
+                segments = flash_segments(link_firmware(board, image))
+                self._codes[image.kernels] = segments[board.family.flash_start]
+            flash = self._codes[image.kernels].ljust(board.family.code_bytes, ERASED) + image.data
             return BoardRuntime(open_port(EMULATED, board, lambda: flash, timed=True), board, image)
         agent = Agent(self._port)
         if problem := agent.why_not_storing(board, image):

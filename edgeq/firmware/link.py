@@ -4,6 +4,7 @@ import importlib.metadata
 import io
 import tempfile
 import zipfile
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from edgeq.plan.kernel_list import FLOAT_KERNELS, HOST_KERNELS, KERNELS, build_f
 from edgeq.toolchain import C_FLAGS, run_zig, zig_folder
 
 LINKER_SCRIPT = BOARDS_DIR / "cortex_m" / "firmware.ld"
+_KERNEL_LIST = RUNTIME_DIR / "eq_kernel_list.c"
 
 
 def _folders(board: Board) -> list[Path]:
@@ -53,19 +55,24 @@ def _board_defines(board: Board) -> dict[str, object]:
     return defines
 
 
-def board_flags(board: Board, image: Image) -> list[str]:
-    """The options that any compiler needs. The firmware has every integer kernel of its core, so
-    that it can take other models. It has the float kernels, and the FPU on, only if `image` does.
-    """
-    has_floats, fpu = not FLOAT_KERNELS.isdisjoint(image.kernels), board.core.fpu
+def wanted_kernels(image: Image) -> list[str]:
+    """The kernels that firmware has where they all fit, in the order of their numbers: every
+    integer one, so that it can take other models, and the float ones only if `image` has any."""
+    has_floats = not FLOAT_KERNELS.isdisjoint(image.kernels)
     left_out = HOST_KERNELS if has_floats else HOST_KERNELS | FLOAT_KERNELS
+    return sorted(KERNELS.keys() - left_out, key=KERNELS.__getitem__)
+
+
+def board_flags(board: Board, image: Image, more_kernels: Iterable[str] = ()) -> list[str]:
+    """The options that any compiler needs. The FPU is on only if `image` has float kernels."""
+    has_floats, fpu = not FLOAT_KERNELS.isdisjoint(image.kernels), board.core.fpu
     return [
         *C_FLAGS,
         *board.core.flags,
         *(("-mfloat-abi=softfp", f"-mfpu={fpu}") if has_floats and fpu else ("-mfloat-abi=soft",)),
         *("-ffunction-sections", "-fdata-sections", "-fomit-frame-pointer", "-fno-unroll-loops"),
         *(f"-I{folder}" for folder in (RUNTIME_DIR, *_folders(board))),
-        *build_flags(KERNELS.keys() - left_out),
+        *build_flags({*image.kernels, *more_kernels}),
         *(f"-D{name}={value}" for name, value in _board_defines(board).items()),
     ]
 
@@ -97,7 +104,7 @@ def compile_objects(flags: list[str], sources: list[Path], folder: Path) -> list
 def _runtime_objects(flags: list[str], folder: Path) -> list[str]:
     """Puts the runtime's objects into `folder`, and returns their names. They are cached, as they
     take most of a build's time. A cache that is damaged or cannot be written costs only that."""
-    flags = [flag for flag in flags if not flag.startswith(("-D", "-I")) or "-DEQ_" in flag]
+    flags = [flag for flag in flags if not flag.startswith(("-D", "-I"))]
     settings = flags, importlib.metadata.version("ziglang")
     path = cache_path("objects", runtime_files(), settings).with_suffix(".zip")
     if is_kept(path):
@@ -113,6 +120,20 @@ def _runtime_objects(flags: list[str], folder: Path) -> list[str]:
     return names
 
 
+def _link_all_that_fit(board: Board, image: Image, objects: list[str], folder: Path) -> None:
+    """Leaves out the newest kernels that `image` does not need, until the code fits its slot."""
+    spare = [name for name in wanted_kernels(image) if name not in image.kernels]
+    while True:
+        compile_objects(board_flags(board, image, spare), [_KERNEL_LIST], folder)
+        try:
+            options = "-T", LINKER_SCRIPT, "--gc-sections", "-n"
+            return run_zig(["ld.lld", *options, *objects, "-o", "elf"], folder)
+        except EdgeqError as error:
+            if not spare or "region 'CODE'" not in str(error):
+                raise
+            spare.pop()
+
+
 def link_firmware(board: Board, image: Image) -> bytes:
     """The ELF file. It holds no path and no time, so the same inputs give the same bytes."""
     with tempfile.TemporaryDirectory(prefix="edgeq-") as name:
@@ -121,8 +142,6 @@ def link_firmware(board: Board, image: Image) -> bytes:
         flags = board_flags(board, image)
         objects = _runtime_objects(flags, folder)
         objects += compile_objects(flags, _port_sources(board), folder)
-        run_zig(
-            ["ld.lld", "-T", LINKER_SCRIPT, "--gc-sections", "-n", *objects, "-o", "elf"], folder
-        )
+        _link_all_that_fit(board, image, objects, folder)
         elf = (folder / "elf").read_bytes()
     return seal_boot2(elf) if board.family.has_boot2 else elf

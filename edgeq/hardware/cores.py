@@ -27,6 +27,11 @@ class KernelCosts:
     shuffle: float = 0
     """The cost of one look-up for a block of channels in lanes; 0 if the core cannot shuffle."""
 
+    @property
+    def has_dsp(self) -> bool:
+        """Whether the core multiplies two pairs of 16-bit numbers at once."""
+        return self.multiply < 2
+
     def chunks(self, words: int) -> Iterator[int]:
         """The words in each chunk of a strip, as eq_chunk_words() cuts it."""
         while words:

@@ -132,7 +132,7 @@ def notes(plan: Plan) -> tuple[str, ...]:
             )
         elif conv.groups > 1 and step.variant.kernel.endswith("direct") and _is_narrow(step):
             found.append(f"{conv.name!r} multiplies instead of using tables, as it has groups.")
-        elif step.variant.kernel == "conv_direct" and sign_planes(conv):
+        elif step.variant.kernel in ("conv_direct", "conv_chained") and sign_planes(conv):
             cause = (
                 "its tables would not fit the RAM, or would not pay on so small a layer"
                 if fits_lanes(conv)

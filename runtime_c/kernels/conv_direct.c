@@ -2,38 +2,30 @@
  * the tables. Sums have 32 bits.
  *
  * The weights of a block of output channels are widened once, and serve the whole map. The input
- * under a block of output pixels is gathered as columns, each [ky][channel] and of even length. A
- * pixel's patch is then just its columns, and neighbours share them where their windows overlap.
+ * under a block of output pixels is gathered as columns.
  *
  * Scratch is the sums of a tile, the widened weights, and the columns. */
+#include "columns.h"
 #include "direct.h"
-#include "eq_finish.h"
-#include "eq_kernel.h"
 
 typedef struct {
     const eq_conv_direct_params *params;
-    const eq_view *in, *out;
-    uint32_t inputs, outputs; /* the channels of a group */
-    uint32_t column, length;  /* the codes of a column, and of a patch */
-    uint32_t stride;            /* in columns, from one patch to the next */
-    uint32_t columns;         /* the columns under a block of pixels */
-    bool shares_columns;
+    const eq_view *out;
+    eq_columns columns;
+    uint32_t outputs; /* the channels of a group */
 } layer;
 
 static EQ_COLD void measure(layer *l, const eq_call *call)
 {
     const eq_conv_direct_params *params = call->params;
-    const eq_window *window = &params->window;
     l->params = params;
-    l->in = call->in;
     l->out = &call->out;
-    l->inputs = call->in->channels / params->groups;
     l->outputs = call->out.channels / params->groups;
-    l->column = 2 * eq_ceil_div(window->height * l->inputs, 2);
-    l->length = window->width * l->column;
-    l->shares_columns = window->dilation_x == 1 && window->stride_x <= window->width;
-    l->stride = l->shares_columns ? window->stride_x : window->width;
-    l->columns = (params->tiles * EQ_TILE_PIXELS - 1) * l->stride + window->width;
+    l->columns.window = &params->window;
+    l->columns.in = call->in;
+    l->columns.pad_code = params->pad_code;
+    l->columns.inputs = call->in->channels / params->groups;
+    eq_measure_columns(&l->columns);
 }
 
 static EQ_COLD bool check(const eq_call *call)
@@ -48,84 +40,14 @@ static EQ_COLD bool check(const eq_call *call)
     }
     layer l;
     measure(&l, call);
-    const uint64_t weights = (uint64_t)l.length * (params->groups * (l.outputs + l.outputs % 2));
-    const uint64_t widened = (uint64_t)params->pairs * (2 * EQ_TILE_PIXELS + l.length);
+    const uint32_t length = l.columns.length;
+    const uint64_t weights = (uint64_t)length * (params->groups * (l.outputs + l.outputs % 2));
+    const uint64_t widened = (uint64_t)params->pairs * (2 * EQ_TILE_PIXELS + length);
     return weights <= EQ_MAX_ELEMENTS &&
            eq_weights_are(call, (weights * params->weight_bits + 7) / 8) &&
            eq_sizes_are(call, sizeof *params + eq_finish_bytes(&params->finish, call->out.channels),
-                        4 * widened + 2 * (uint64_t)l.columns * l.column);
-}
-
-/* Pads one kernel row's part of `count` columns that lie `spacing` codes apart. */
-static void pad(const layer *l, int16_t *codes, uint32_t count, uint32_t spacing)
-{
-    const int16_t padding = (uint8_t)l->params->pad_code;
-    for (const uint32_t inputs = l->inputs; count--; codes += spacing) {
-        for (uint32_t c = 0; c < inputs; c++) {
-            codes[c] = padding;
-        }
-    }
-}
-
-/* Widens the pixels of a colour picture, which are too short for a loop of their own. */
-EQ_NOINLINE void widen_triples(const uint8_t *bytes, uint32_t stride, uint32_t count, int16_t *wide,
-                               uint32_t spacing)
-{
-    for (; count--; bytes += stride, wide += spacing) {
-        const int16_t a = bytes[0], b = bytes[1], c = bytes[2];
-        wide[0] = a;
-        wide[1] = b;
-        wide[2] = c;
-    }
-}
-
-/* Copies `count` input columns, `stride` apart from x on, to columns `spacing` codes apart.
- * The innermost loop runs along the channels or along the row, whichever is longer. */
-EQ_NOINLINE void gather_line(const layer *l, uint32_t y, int32_t x, uint32_t channel,
-                             uint32_t stride, uint32_t count, int16_t *codes, uint32_t spacing)
-{
-    const eq_window *window = &l->params->window;
-    const eq_view *in = l->in;
-    const int32_t room = (int32_t)in->width - x;
-    const uint32_t first = x < 0 ? eq_min(eq_ceil_div((uint32_t)-x, stride), count) : 0;
-    const uint32_t end = room > 0 ? eq_min(eq_ceil_div((uint32_t)room, stride), count) : 0;
-    const uint32_t across = stride * in->channels;
-    for (uint32_t ky = 0; ky < window->height; ky++, codes += l->inputs) {
-        const uint32_t row = (uint32_t)eq_window_top(window, y) + ky * window->dilation_y;
-        const uint32_t inside = row < in->height ? end - first : 0;
-        const uint32_t index = eq_index(in, row, (uint32_t)x + first * stride, channel);
-        int16_t *place = codes + first * spacing;
-        pad(l, codes, first, spacing);
-        pad(l, place + inside * spacing, count - first - inside, spacing);
-        if (l->inputs == 3 && inside && !eq_is_packed(in)) {
-            widen_triples((const uint8_t *)in->data + index, across, inside, place, spacing);
-        } else if (l->inputs < inside) {
-            for (uint32_t c = 0; c < l->inputs; c++) {
-                eq_widen_codes(in, index + c, across, inside, place + c, spacing);
-            }
-        } else {
-            for (uint32_t i = 0; i < inside; i++) {
-                eq_widen_codes(in, index + i * across, 1, l->inputs, place + i * spacing, 1);
-            }
-        }
-    }
-}
-
-/* What an odd column leaves over is not written, and stays zero. */
-static void gather(const layer *l, uint32_t y, uint32_t x, uint32_t channel, uint32_t pixels,
-                   int16_t *columns)
-{
-    const eq_window *window = &l->params->window;
-    const int32_t left = eq_window_left(window, x);
-    if (l->shares_columns) {
-        gather_line(l, y, left, channel, 1, (pixels - 1) * l->stride + window->width, columns,
-                    l->column);
-        return;
-    }
-    for (uint32_t kx = 0; kx < window->width; kx++) {
-        gather_line(l, y, left + (int32_t)(kx * window->dilation_x), channel, window->stride_x,
-                    pixels, columns + kx * l->column, l->length);
-    }
+                        4 * widened +
+                            2 * eq_columns_size(&l.columns, params->tiles * EQ_TILE_PIXELS));
 }
 
 /* Stores `pixels` pixels of a tile, from `index` on and without a pool. */
@@ -179,7 +101,7 @@ EQ_NOINLINE void run_channels(const layer *l, eq_tile *tile, int16_t *columns, u
     for (uint32_t y = 0; y < eq_sums_height(finish, l->out); y++) {
         for (uint32_t x = 0; x < width;) {
             const uint32_t end = eq_min(x + block, width);
-            gather(l, y, x, group * l->inputs, end - x, columns);
+            eq_gather_columns(&l->columns, y, x, group * l->columns.inputs, end - x, columns);
             for (uint32_t i = 0; x < end; x += EQ_TILE_PIXELS, i += EQ_TILE_PIXELS) {
                 tile->patches = columns + i * tile->pitch;
                 EQ_CALL(eq_multiply_tile)(tile);
@@ -203,20 +125,19 @@ static eq_status run(const eq_call *call)
     eq_tile tile;
     tile.sums = call->scratch;
     int16_t *wide = (int16_t *)(tile.sums + params->pairs * 2 * EQ_TILE_PIXELS);
-    int16_t *columns = wide + 2 * params->pairs * l.length;
-    for (uint32_t i = 0; i < l.columns * l.column; i++) {
-        columns[i] = 0;
-    }
+    const uint32_t length = l.columns.length;
+    int16_t *columns = wide + 2 * params->pairs * length;
+    eq_clear_odd_columns(&l.columns, params->tiles * EQ_TILE_PIXELS, columns);
     tile.weights = wide;
-    tile.pitch = l.stride * l.column;
-    tile.pairs = l.length / 2;
+    tile.pitch = l.columns.pitch;
+    tile.pairs = length / 2;
     eq_finish_start(&params->finish, l.out);
     for (uint32_t group = 0, weight = 0; group < params->groups; group++) {
         for (uint32_t c = 0; c < l.outputs; c += 2 * params->pairs) {
             const uint32_t channels = eq_min(l.outputs - c, 2 * params->pairs);
             const uint32_t rows = channels + channels % 2;
-            eq_widen_weights(call->weights, params->weight_bits, weight, rows * l.length, wide);
-            weight += rows * l.length;
+            eq_widen_weights(call->weights, params->weight_bits, weight, rows * length, wide);
+            weight += rows * length;
             tile.end = tile.sums + rows * EQ_TILE_PIXELS;
             run_channels(&l, &tile, columns, group, group * l.outputs + c, channels);
         }

@@ -37,19 +37,14 @@ EQ_ASSEMBLY void eq_multiply_tile(EQ_UNUSED const eq_tile *tile)
 
 #else
 
-EQ_INLINE uint32_t dot_pair(uint32_t codes, uint32_t weights)
-{
-    return eq_low_product(codes, weights) + eq_high_product(codes, weights);
-}
-
 EQ_NOINLINE void multiply_patch(const eq_any_word *codes, const eq_any_word *end,
                                 const eq_any_word *weights, int32_t *sums)
 {
     uint32_t first = 0, second = 0;
     do {
         const uint32_t pair = *codes++;
-        first += dot_pair(pair, *weights++);
-        second += dot_pair(pair, *weights++);
+        first += eq_dot_pair(pair, *weights++);
+        second += eq_dot_pair(pair, *weights++);
     } while (codes != end);
     sums[0] = (int32_t)first;
     sums[EQ_TILE_PIXELS] = (int32_t)second;

@@ -21,16 +21,4 @@ EQ_INLINE uint32_t eq_padded_rows(const eq_window *window, uint32_t rows)
 /* `tap_bytes` and `pixel_bytes` are the kernel's scratch for each of those. */
 bool eq_depthwise_check(const eq_call *call, uint32_t tap_bytes, uint32_t pixel_bytes);
 
-/* Lists the taps' offsets in padded pixels, by ky and then kx. */
-void eq_tap_offsets(const eq_call *call, uint32_t *offsets);
-
-/* `gather` fills one padded row, from an input row that may be padding. `convolve` makes an output
- * row from the padded rows that start at `row`. */
-typedef struct {
-    void (*gather)(const void *state, const eq_call *call, uint32_t y, uint32_t row);
-    void (*convolve)(const void *state, const eq_call *call, uint32_t y, uint32_t row);
-} eq_depthwise_method;
-
-void eq_depthwise_rows(const eq_call *call, const eq_depthwise_method *method, const void *state);
-
 #endif

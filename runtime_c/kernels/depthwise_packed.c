@@ -55,9 +55,8 @@ EQ_NOINLINE void prepare(unit *u, const eq_call *call)
     }
 }
 
-static void gather_row(const void *state, const eq_call *call, uint32_t y, uint32_t row)
+EQ_NOINLINE void gather_row(const unit *u, const eq_call *call, uint32_t y, uint32_t row)
 {
-    const unit *u = state;
     uint32_t *qwords = (uint32_t *)call->scratch + row * u->pitch;
     const eq_depthwise_params *params = call->params;
     const eq_view *in = call->in;
@@ -121,9 +120,8 @@ EQ_NOINLINE void finish_sums(const unit *u, const eq_call *call, uint32_t y, con
     }
 }
 
-static void convolve_row(const void *state, const eq_call *call, uint32_t y, uint32_t row)
+static void convolve_row(const unit *u, const eq_call *call, uint32_t y, uint32_t row)
 {
-    const unit *u = state;
     const eq_depthwise_params *params = call->params;
     uint32_t *corner = (uint32_t *)call->scratch + row * u->pitch;
     if (params->finish.kind == EQ_FINISH_CODES) {
@@ -135,19 +133,31 @@ static void convolve_row(const void *state, const eq_call *call, uint32_t y, uin
 
 static eq_status run(const eq_call *call)
 {
-    static const eq_depthwise_method method = {gather_row, convolve_row};
     const eq_depthwise_params *params = call->params;
     const eq_window *window = &params->window;
     unit u;
     u.pitch = eq_padded_width(call);
     u.taps.taps = window->height * window->width;
     u.taps.is_3x3 = window->height == 3 && window->width == 3 && window->dilation_x == 1;
-    eq_tap_offsets(call, u.taps.offsets);
+    for (uint32_t ky = 0, tap = 0; ky < window->height; ky++) {
+        for (uint32_t kx = 0; kx < window->width; kx++) {
+            u.taps.offsets[tap++] = ky * window->dilation_y * u.pitch + kx * window->dilation_x;
+        }
+    }
+    const uint32_t height = eq_sums_height(&params->finish, &call->out);
     eq_finish_start(&params->finish, &call->out);
     for (u.channel = 0; u.channel < call->out.channels; u.channel += EQ_QWORD_CODES) {
         u.count = eq_min(call->out.channels - u.channel, EQ_QWORD_CODES);
         prepare(&u, call);
-        eq_depthwise_rows(call, &method, &u);
+        for (uint32_t y = 0; y < height; y += params->rows) {
+            const uint32_t rows = eq_min(params->rows, height - y);
+            for (uint32_t row = 0; row < eq_padded_rows(window, rows); row++) {
+                gather_row(&u, call, (uint32_t)eq_window_top(window, y) + row, row);
+            }
+            for (uint32_t row = 0; row < rows; row++) {
+                convolve_row(&u, call, y + row, row * window->stride_y);
+            }
+        }
     }
     return EQ_OK;
 }

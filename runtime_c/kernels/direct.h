@@ -28,6 +28,37 @@ EQ_INLINE uint32_t eq_high_product(uint32_t codes, uint32_t weights)
     return (uint32_t)((int32_t)(codes >> 16) * ((int32_t)weights >> 16));
 }
 
+EQ_INLINE uint32_t eq_dot_pair(uint32_t codes, uint32_t weights)
+{
+    return eq_low_product(codes, weights) + eq_high_product(codes, weights);
+}
+
+/* Bytes 1 and 3 of a word, as its halves; the low halves of two words; and their high halves. */
+#if EQ_ARM_DSP
+#define EQ_ONE_INSTRUCTION(text, portable) __asm__(text : "=r"(a) : "r"(a), "r"(b))
+#else
+#define EQ_ONE_INSTRUCTION(text, portable) a = (portable)
+#endif
+
+EQ_INLINE uint32_t eq_odd_bytes(uint32_t b)
+{
+    uint32_t a = b;
+    EQ_ONE_INSTRUCTION("uxtb16 %0, %2, ror #8", b >> 8 & EQ_EVEN_BYTES);
+    return a;
+}
+
+EQ_INLINE uint32_t eq_low_halves(uint32_t a, uint32_t b)
+{
+    EQ_ONE_INSTRUCTION("pkhbt %0, %1, %2, lsl #16", (a & 0xFFFF) | b << 16);
+    return a;
+}
+
+EQ_INLINE uint32_t eq_high_halves(uint32_t a, uint32_t b)
+{
+    EQ_ONE_INSTRUCTION("pkhtb %0, %2, %1, asr #16", a >> 16 | (b & 0xFFFF0000u));
+    return a;
+}
+
 /* The dot products of three patches, `pitch` codes apart, with the weights of each two channels. */
 typedef struct {
     const int16_t *patches;

@@ -37,6 +37,15 @@ static eq_status run(const eq_call *call)
         unpack_qwords(in->data, bytes / EQ_QWORD_CODES, (void *)output);
         done = bytes - bytes % EQ_QWORD_CODES;
     } else if (eq_is_aligned(output)) {
+        for (; done + 16 <= bytes; done += 16, words += 4) {
+            const eq_any_word *from = (const void *)words;
+            const uint32_t a = from[0], b = from[1], c = from[2], d = from[3];
+            eq_any_word *to = (void *)(output + done);
+            to[0] = a;
+            to[1] = b;
+            to[2] = c;
+            to[3] = d;
+        }
         for (; done + 4 <= bytes; done += 4) {
             *(eq_any_word *)(void *)(output + done) = *(const eq_any_word *)words++;
         }

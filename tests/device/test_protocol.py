@@ -12,7 +12,7 @@ from edgeq.device.emulator.port import EmulatedPort
 from edgeq.device.link import END, decode_frame, encode_frame
 from edgeq.device.ports import SETTINGS
 from edgeq.device.runtime import BoardRuntime
-from edgeq.plan.kernel_list import FLOAT_KERNELS, HOST_KERNELS, KERNELS
+from edgeq.firmware.link import wanted_kernels
 from testkit.boards import emulated_runtime, firmware_code, running_board, small_case
 from testkit.images import stream
 
@@ -39,7 +39,8 @@ def test_the_hello(board):
     hello = Agent(EmulatedPort(board, **SETTINGS)).hello
     assert (hello.board, hello.clock_hz, hello.timer_hz) == (b"stm32", 84_000_000, 84_000_000)
     assert (hello.image_versions, hello.write_bytes) == (range(1, 3), 4)
-    assert set(hello.kernels) == KERNELS.keys() - FLOAT_KERNELS - HOST_KERNELS
+    wanted = wanted_kernels(CASE.image)
+    assert list(hello.kernels) == wanted[: len(hello.kernels)] and "conv_chained" in hello.kernels
     assert hello.code_crc == zlib.crc32(firmware_code("stm32"))
     assert (hello.model_room, hello.work_room) == ((512 - 48) * 1024, (96 - 3) * 1024)
     assert hello.model_hash == CASE.image.header["model_hash"]

@@ -148,3 +148,18 @@ def test_float_kernels_are_only_in_firmware_that_uses_them(example_build, tmp_pa
     plain = ELFFile(io.BytesIO((example_build.folder / "firmware.elf").read_bytes()))
     symbols = [s.name for s in plain.get_section_by_name(".symtab").iter_symbols() if s["st_size"]]
     assert not [name for name in symbols if "float" in name or "aeabi_f" in name]
+
+
+@pytest.mark.slow
+def test_the_newest_kernels_that_a_model_does_not_need_make_way(monkeypatch):
+    image, sizes = small_case(1).image, []
+    for code_bytes in 64 * 1024, 38 * 1024:
+        monkeypatch.setitem(vars(STM32.family), "code_bytes", code_bytes)
+        elf = ELFFile(io.BytesIO(link.link_firmware(STM32, image)))
+        symbols = {
+            s.name for s in elf.get_section_by_name(".symtab").iter_symbols() if s["st_size"]
+        }
+        has = [f"eq_kernel_{name}" in symbols for name in link.wanted_kernels(image)]
+        assert has == sorted(has, reverse=True)
+        sizes.append(sum(has))
+    assert len(has) == sizes[0] > sizes[1] >= 16

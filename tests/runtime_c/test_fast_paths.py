@@ -16,7 +16,8 @@ from edgeq.plan.kernels.packing import sign_planes
 from edgeq.plan.planner import assemble
 from testkit.boards import emulated_runtime
 from testkit.graphs import Builder
-from testkit.networks import Case, Maker, either_version
+from testkit.networks import Case, Maker
+from testkit.single_layers import check_on
 
 RUNTIMES = [
     pytest.param(HostRuntime, id="host"),
@@ -42,22 +43,6 @@ def layer(shape, outputs, window=SAME, high=3, bits=1, is_depthwise=False, pools
     return maker
 
 
-def check(maker, runtime, choose):
-    network = maker.network()
-    choices = [(operation, variants_of(operation)[0]) for operation in fuse(network)]
-    choices[1] = choices[1][0], choose(choices[1][0])
-    case = Case(assemble(network, choices), maker.samples[::2])
-    case.version = either_version(network.input.size)
-    case.check(runtime(case.image))
-
-
-def fastest(kernel):
-    return lambda operation: min(
-        (variant for variant in variants_of(operation) if variant.kernel == kernel),
-        key=lambda variant: variant.cycles,
-    )
-
-
 @on_every_core
 @pytest.mark.parametrize("strip", [1, 2, 3, 4, 5, 6, 10, 13, 24])
 def test_any_table_settings_on_any_map(runtime, strip):
@@ -71,14 +56,14 @@ def test_any_table_settings_on_any_map(runtime, strip):
         table = TableLayer(operation, sign_planes(operation.layer), settings.is_transposed)
         return table.variant(settings, CORES[DEFAULT_CORE].costs)
 
-    check(maker, runtime, choose)
+    check_on(runtime, maker, choose)
 
 
 @on_every_core
 @pytest.mark.parametrize(("inputs", "outputs"), [(1, 16), (3, 48), (4, 35), (23, 130)])
 def test_a_first_layer(runtime, inputs, outputs):
     maker = layer((3, 7, inputs), outputs, high=255, bits=8, pools=inputs == 1)
-    check(maker, runtime, fastest("conv_direct"))
+    check_on(runtime, maker, "conv_direct")
 
 
 @on_every_core
@@ -88,13 +73,13 @@ def test_a_first_layer(runtime, inputs, outputs):
 )
 def test_packed_depthwise_windows_up_to_a_full_byte_lane(runtime, channels, window):
     maker = layer((7, 9, channels), channels, window, is_depthwise=True, pools=channels == 19)
-    check(maker, runtime, fastest("depthwise_packed"))
+    check_on(runtime, maker, "depthwise_packed")
 
 
 @on_every_core
 @pytest.mark.parametrize(("inputs", "outputs", "bits"), [(240, 32, 1), (497, 45, 1), (70, 21, 2)])
 def test_sliced_counters_up_to_a_full_chunk(runtime, inputs, outputs, bits):
-    check(layer((1, 1, inputs), outputs, Window(1, 1), bits=bits), runtime, fastest("dense_sliced"))
+    check_on(runtime, layer((1, 1, inputs), outputs, Window(1, 1), bits=bits), "dense_sliced")
 
 
 @pytest.mark.parametrize(("low", "high"), [(0, 3), (-2, 3), (-1, 2), (0, 1), (254, 1)])

@@ -20,7 +20,7 @@ from testkit.images import HAND_BUILT
 from testkit.networks import Case, Maker, either_version, random_case, seeds
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [None, 2])
 def test_a_few_random_networks_on_the_host(version):
     for case in (random_case(seed, version=version) for seed in range(20)):
         case.check(HostRuntime(case.image))

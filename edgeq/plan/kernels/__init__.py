@@ -3,8 +3,10 @@
 from edgeq.hardware.cores import CORES, DEFAULT_CORE
 from edgeq.plan.fusion import Operation
 from edgeq.plan.kernels import (
+    conv_chained,
     conv_direct,
     conv_lanes,
+    conv_mono,
     conv_table,
     dense,
     depthwise,
@@ -16,7 +18,18 @@ from edgeq.plan.kernels.variant import Variant
 
 __all__ = ["CORES", "DEFAULT_CORE", "Variant", "variants_of"]
 
-_MODULES = conv_table, conv_lanes, conv_direct, depthwise, dense, floats, gather, unweighted
+_MODULES = (
+    conv_table,
+    conv_lanes,
+    conv_mono,
+    conv_chained,
+    conv_direct,
+    depthwise,
+    dense,
+    floats,
+    gather,
+    unweighted,
+)
 
 
 def variants_of(operation: Operation, core: str = DEFAULT_CORE) -> list[Variant]:

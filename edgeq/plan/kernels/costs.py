@@ -10,7 +10,7 @@ from edgeq.plan.layout import QWORD_CODES, ceil_div
 
 def by_core(core: KernelCosts, with_dsp: float, portable: float) -> float:
     """The Cortex-M4's figure for a core that multiplies pairs, or else the Cortex-M0+'s."""
-    return with_dsp if core.multiply < 2 else portable
+    return with_dsp if core.has_dsp else portable
 
 
 def finish_cycles(operation: Operation, core: KernelCosts) -> float:

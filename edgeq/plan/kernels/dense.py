@@ -34,9 +34,12 @@ def variants(operation: Operation, core: KernelCosts) -> Iterator[Variant]:
     padded = round_up(inputs, 4)
     finish = 500 + finish_cycles(operation, core)
     main = padded * (10 + outputs * (2 * core.multiply + (0 if bits == 8 else 12)))
-    each_weight = by_core(core, 2.2, 7) if bits == 8 else by_core(core, 21, 31.5)
-    whole = padded * (by_core(core, 16, 39) + outputs * each_weight)
-    whole += outputs * ceil_div(inputs, _DIRECT_CHUNK) * by_core(core, 50, 105)
+    each_weight = by_core(core, 1.56, 7) if bits == 8 else by_core(core, 21, 31.5)
+    taken = outputs + by_core(core, 2 * (outputs % 3), 0) * (bits == 8)
+    whole = padded * (
+        by_core(core, 16 if conv.inputs[0].bits == 2 else 8, 39) + taken * each_weight
+    )
+    whole += taken * ceil_div(inputs, _DIRECT_CHUNK) * by_core(core, 8 if bits == 8 else 50, 105)
     yield Variant(
         "dense_direct",
         partial(_params, operation, bits),

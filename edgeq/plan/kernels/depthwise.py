@@ -16,6 +16,7 @@ from edgeq.plan.kernels.packing import (
     pack_window,
     weight_bits,
 )
+from edgeq.plan.kernels.pair_costs import pair_finish_cycles
 from edgeq.plan.kernels.variant import Variant, worth_offering
 from edgeq.plan.layout import QWORD_CODES, ceil_div
 
@@ -31,19 +32,22 @@ def variants(operation: Operation, core: KernelCosts) -> list[Variant]:
         return []
     (height, width), window, bits = operation.sums_size, conv.window, weight_bits(conv)
     taps, pitch = window.height * window.width, (width - 1) * window.stride_x + window.columns
+    copy = 11 if conv.groups % 4 == 0 and conv.inputs[0].bits == 8 else 110
 
     def variant(is_packed: bool, rows: int) -> Variant:
         together = QWORD_CODES if is_packed else _DIRECT_CHANNELS
         passes = ceil_div(conv.groups, together)
         padded_rows = (rows - 1) * window.stride_y + window.rows
-        gather = ceil_div(height, rows) * padded_rows * (80 + (8 if is_packed else 30) * pitch)
-        pixel = 8 * taps + 7 * core.threshold if is_packed else 35 * taps * core.multiply + 250
-        main = passes * (gather + height * width * pixel)
-        other = finish_cycles(operation, core) + conv.weights.size * (7 if is_packed else 25)
+        gather = ceil_div(height, rows) * padded_rows * (80 + (8 if is_packed else copy) * pitch)
         if is_packed:
+            main = passes * (gather + height * width * (8 * taps + 7 * core.threshold))
+            other = finish_cycles(operation, core) + conv.weights.size * 7
             other += 2800 + by_core(core, 0, 0.9 * main)
         else:
-            other -= by_core(core, 0, 10 * conv.macs)
+            pixel = 50 + taps * by_core(core, 23.5, 85) + by_core(core, 0, 100)
+            main = passes * (gather + height * width * pixel + taps * (100 if bits == 8 else 170))
+            main += pair_finish_cycles(operation, core, passes)
+            other = 600
         return Variant(
             "depthwise_packed" if is_packed else "depthwise_direct",
             partial(_params, operation, conv, bits, rows),

@@ -89,7 +89,7 @@ def pack_finish(operation: Operation, in_lanes: bool = False) -> tuple[bytes, by
 
 
 def _thresholds(layer: Threshold, maker: Layer) -> Integers:
-    """At least three thresholds for each channel, as the kernels' fast paths take three.
+    """2^n - 1 thresholds for each channel, and at least three, as the fast paths take those.
 
     They are kept within one past what the channel can reach, so that they fit its 16-bit lane.
     """
@@ -98,5 +98,6 @@ def _thresholds(layer: Threshold, maker: Layer) -> Integers:
     low, high = -peak, peak
     if isinstance(maker, Conv):
         low, high = sum_range(maker.weights, maker.inputs[0].high)
-    never = np.tile(high[:, None] + 1, max(3 - layer.thresholds.shape[1], 0))
+    levels = layer.thresholds.shape[1]
+    never = np.tile(high[:, None] + 1, 2 ** max(levels, 3).bit_length() - 1 - levels)
     return np.hstack([np.clip(layer.thresholds, low[:, None], high[:, None] + 1), never])
