@@ -11,6 +11,7 @@ EQ_COLD bool eq_finish_is_valid(const eq_finish *finish, const eq_view *out)
     return finish->kind <= EQ_FINISH_CODES && finish->levels <= EQ_MAX_LEVELS &&
            finish->rounding <= EQ_ROUND_DOWN && pool_is_valid(finish->pool_height, out->height) &&
            pool_is_valid(finish->pool_width, out->width) &&
+           (out->layout != EQ_LAYOUT_SINK || finish->kind == EQ_FINISH_SUMS) &&
            (gives_codes ? finish->levels == 3 && eq_is_packed(out) : !eq_is_pooled(finish));
 }
 
@@ -115,6 +116,11 @@ static void put_some(const eq_finish *finish, const eq_view *out, uint32_t index
 void eq_finish_put(const eq_finish *finish, const eq_view *out, uint32_t pixel, uint32_t channel,
                    int32_t *sums, uint32_t count)
 {
+    if (out->layout == EQ_LAYOUT_SINK) {
+        const eq_sink *sink = out->data;
+        sink->put(sink, pixel, channel, sums, count);
+        return;
+    }
     for (uint32_t i = 0; i < count; i += EQ_QWORD_CODES) {
         const uint32_t before = eq_finish_bytes(finish, channel + i) / 4;
         put_some(finish, out, pixel + channel + i, eq_finish_records(finish) + before, sums + i,

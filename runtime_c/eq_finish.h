@@ -4,6 +4,15 @@
 
 #include "eq_view.h"
 
+/* A view of this layout, which no image can name, stores nothing. Its `data` is an eq_sink, which
+ * takes the sums that eq_finish_put() is given. */
+enum { EQ_LAYOUT_SINK = 7 };
+
+typedef struct eq_sink {
+    void (*put)(const struct eq_sink *sink, uint32_t pixel, uint32_t channel, const int32_t *sums,
+                uint32_t count);
+} eq_sink;
+
 bool eq_finish_is_valid(const eq_finish *finish, const eq_view *out);
 
 /* An eq_finish ends its kernel's parameters, so its records follow it directly. */

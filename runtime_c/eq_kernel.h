@@ -25,7 +25,8 @@ typedef struct {
 enum {
     EQ_VIEWS = 0,      /* whole words of tensors in version 1's layouts, given as `in` and `out` */
     EQ_ANY_LAYOUT = 1, /* any layout, so `check` must refuse those that `run` does not know */
-    EQ_ANY_PART = 2    /* any part of a tensor, found by eq_part_of(); `in` and `out` are unset */
+    EQ_ANY_PART = 2,   /* any part of a tensor, found by eq_part_of(); `in` and `out` are unset */
+    EQ_HANDS_OVER = 4  /* an output that is a sink: each sum goes once through eq_finish_put() */
 };
 
 /* `check` runs once, when the image is opened, with no arena. If it passes, `run` stays inside its
@@ -63,7 +64,11 @@ typedef struct {
     DO(CONV_CHAINED, conv_chained) \
     DO(CONV_MONO, conv_mono) \
     DO(COPY, copy) \
-    DO(LOOP, loop)
+    DO(LOOP, loop) \
+    DO(ADD, add) \
+    DO(AVERAGE, average) \
+    DO(MOVE, move) \
+    DO(INPUT_ROWS, input_rows)
 
 #define EQ_DECLARE_KERNEL(NAME, name) extern const eq_kernel eq_kernel_##name;
 EQ_EACH_KERNEL(EQ_DECLARE_KERNEL)

@@ -52,6 +52,10 @@ enum {
     EQ_KERNEL_LOOP = 21,
     EQ_KERNEL_CONV_CHAINED = 22,
     EQ_KERNEL_CONV_MONO = 23,
+    EQ_KERNEL_ADD = 24,
+    EQ_KERNEL_AVERAGE = 25,
+    EQ_KERNEL_MOVE = 26,
+    EQ_KERNEL_INPUT_ROWS = 27,
     EQ_KERNEL_COUNT,
     EQ_KERNELS_IN_VERSION_1 = 20 /* an image with any later kernel has version 2 */
 };
@@ -111,6 +115,13 @@ typedef struct {
     int32_t low;       /* the input integer that becomes code 0 */
     uint32_t max_code;
 } eq_input_params;
+
+/* The part of the caller's input that the input_rows kernel takes, counted in elements. */
+typedef struct {
+    eq_input_params input;
+    uint32_t first;
+    uint32_t advance; /* at each repeat of a loop */
+} eq_input_rows_params;
 
 typedef struct {
     uint32_t offset; /* in the caller's output */
@@ -276,6 +287,59 @@ typedef struct {
     uint32_t input_shifts[EQ_MAX_INPUTS];
     eq_finish finish;
 } eq_affine_params;
+
+enum {
+    EQ_FRACTION_BITS = 14, /* the bits of an estimate below the point */
+    EQ_ESTIMATE_MARGIN = 8, /* an estimate is too high by less than twice so many of its units */
+    EQ_BYTE_LIFT = 23,      /* the lifts of a second input that is BYTES, and PACKED */
+    EQ_PACKED_LIFT = 29
+};
+
+/* bias + the upper words of multiplier x lifted input. kernels/add.h explains its use. */
+typedef struct {
+    int32_t bias;
+    int32_t multipliers[2];
+} eq_estimate;
+
+/* After the records of `exact` come as many eq_estimates, and then the convolution's parameters. */
+typedef struct {
+    uint32_t convolution; /* the kernel whose sums are the first input, or 0 */
+    uint32_t is_uniform;  /* 1 if one record and one estimate serve all channels */
+    uint32_t lifts[2];    /* each input is shifted left by its own, for the estimate */
+    uint32_t low;         /* the least code and the greatest */
+    uint32_t high;
+    eq_affine_params exact;
+} eq_add_params;
+
+/* The finish records follow, then the table, padded to a word, and then factors as for pool_sum. */
+typedef struct {
+    eq_pool_sum_params sum;
+    uint32_t table_bytes; /* 0, or the size of a table of outputs, with a finish of SUMS */
+    int32_t table_low;    /* the sum of the table's first entry */
+    eq_finish finish;
+} eq_average_params;
+
+enum { EQ_MOVE_LEVELS = 5 };
+
+typedef struct {
+    uint32_t count;
+    int32_t from_step; /* in elements, from one repeat to the next */
+    int32_t to_step;
+} eq_move_level;
+
+/* A run of neighbouring elements of one input, repeated by nested loops, the innermost first. */
+typedef struct {
+    uint32_t from;
+    uint32_t to;
+    uint32_t length;
+    eq_move_level levels[EQ_MOVE_LEVELS];
+} eq_move;
+
+/* An eq_move follows for each input. */
+typedef struct {
+    uint32_t is_filled; /* 1 if each word of the output is first set to `fill` */
+    uint32_t fill;
+} eq_move_params;
 
 /* A channel's result is (its sum of value - low) x 2^shift / pixels, rounded half up. */
 typedef struct {

@@ -12,11 +12,13 @@
 #define EQ_UNROLL _Pragma("GCC unroll 16") /* unrolls a loop whose count is a constant */
 #define EQ_ASSEMBLY __attribute__((naked, noinline))
 #define EQ_UNUSED __attribute__((unused))
+#define EQ_RARELY(condition) __builtin_expect(condition, 0)
 typedef uint32_t __attribute__((may_alias)) eq_any_word; /* reads or writes narrower elements */
 #else
 #define EQ_INLINE static inline
 #define EQ_ONE_COPY
 #define EQ_UNROLL
+#define EQ_RARELY(condition) (condition)
 typedef uint32_t eq_any_word;
 #endif
 

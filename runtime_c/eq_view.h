@@ -28,6 +28,16 @@ EQ_INLINE void eq_view_of(eq_view *view, const eq_tensor *tensor, uint8_t *arena
     view->channels = tensor->channels;
 }
 
+/* An assignment could become a call of memcpy(), which a freestanding build lacks. */
+EQ_INLINE void eq_copy_view(eq_view *view, const eq_view *from)
+{
+    view->data = from->data;
+    view->layout = from->layout;
+    view->height = from->height;
+    view->width = from->width;
+    view->channels = from->channels;
+}
+
 EQ_INLINE bool eq_is_packed(const eq_view *view) { return view->layout == EQ_LAYOUT_PACKED; }
 
 EQ_INLINE bool eq_is_codes(const eq_view *view) { return view->layout <= EQ_LAYOUT_BYTES; }

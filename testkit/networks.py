@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from hypothesis import strategies as st
@@ -29,7 +30,7 @@ from edgeq.network import (
 from edgeq.plan.fusion import fuse
 from edgeq.plan.image import write_image
 from edgeq.plan.kernels import DEFAULT_CORE, variants_of
-from edgeq.plan.planner import assemble
+from edgeq.plan.planner import assemble, plan
 from edgeq.targets.sessions import Session
 
 WIDTHS = [1, 2, 3, 4, 5, 7, 8, 9, 12, 13, 15, 16, 17, 28, 31, 32, 33, 47, 65, 255, 256, 257, 300]
@@ -218,6 +219,81 @@ class Maker:
             shifts,
         )
 
+    def add_codes(self, branch, high=None):
+        """Adds `branch`, as a residual block does: with fine multipliers, and one clamp."""
+        inputs = self.pick([(self.last, branch), (branch, self.last)])
+        high, channels = high or self.pick([3, 3, 2, 15, 255, 255]), branch.channels
+        peaks = [np.abs(self.values(tensor)).max() + 1 for tensor in inputs]
+        rows = self.pick([1, channels])
+        gains = self.random.normal(size=(rows, 2)) * high / peaks
+        if self.pick(range(4)) == 0:  # ties are then common
+            gains = np.rint(gains * 4) / 4
+        shift = np.full(channels, min(30 - np.frexp(np.abs(gains).max())[1], 40))
+        multipliers = np.ldexp(np.resize(gains, (channels, 2)), shift[0]).astype(np.int64)
+        bias = np.resize(self.random.integers(-8, 9, rows), channels) << shift >> 2
+        offset = high // 2
+        low, top = (np.full(channels, end - offset) for end in (self.pick([0, 0, 1]), high))
+        rounding = self.pick([Rounding.HALF_EVEN, Rounding.HALF_UP, Rounding.FLOOR])
+        fields = multipliers, bias, shift, shift // self.pick([4, 99]), low, top, rounding, offset
+        self.add(Affine, inputs, Tensor(branch.shape, 0, high, is_codes=True), *fields, (0, 0))
+
+    def same_conv(self, channels, bits, side=3, stride=1, is_depthwise=False):
+        """A convolution whose padding keeps the map's size, but for the stride."""
+        height, width, inputs = self.last.shape
+        rows = min(side, height)
+        weights = self.weights((channels, rows, side, 1 if is_depthwise else inputs), bits)
+        sums = sums_tensor(-(-height // stride), -(-width // stride), weights, self.last.high)
+        window = Window(rows, side, stride, stride, (rows - 1) // 2, (side - 1) // 2)
+        self.add(Conv, (self.last,), sums, weights, window, self.pick([0, 1]))
+
+    def residual(self):
+        """A convolution, which may end in codes, and a branch of codes or of other sums."""
+        source = branch = self.last
+        bits, kind = self.pick([1, 1, 2, 8]), self.pick(["codes", "sums", "both"])
+        if kind == "sums":
+            self.same_conv(source.channels, bits, 1)
+            branch, self.last = self.last, source
+        self.same_conv(source.channels, bits, self.pick([1, 3]), 1, self.pick(range(4)) == 0)
+        if kind == "both":
+            self.threshold(levels=source.high)
+        self.add_codes(branch, source.high if kind == "both" else None)
+
+    def move(self, *others):
+        """A Gather with strides: an upsampling, a join, a border, a slice or a transposition."""
+        inputs = self.last, *self.pick([others[:3], ()])
+        first, *rest = (
+            np.arange(x.size).reshape(x.shape) + i * x.size for i, x in enumerate(inputs)
+        )
+        moves = [
+            lambda: first.repeat(2, axis=0).repeat(self.pick([1, 2]), axis=1),
+            lambda: np.pad(first, [(1, 2), (2, 0), (0, 0)], constant_values=-1),
+            lambda: np.pad(first, [(1, 1), (2, 2), (0, 0)], "reflect"),
+            lambda: first[::-1, ::2, self.pick([0, first.shape[2] // 2]) :],
+            lambda: first.transpose(2, 0, 1)[:9, :, :65],
+        ]
+        index = (
+            np.concatenate([first, *rest], self.pick([0, 1, 2, 2])) if rest else self.pick(moves)()
+        )
+        high = max(x.high for x in inputs)
+        output = Tensor(index.shape, 0, high, is_codes=True)
+        self.add(Gather, inputs, output, index, np.full(output.channels, self.pick([0, 1, high])))
+
+    def average(self):
+        """An average pool whose channels share one scale, as those of int8 models do."""
+        source = self.last
+        self.sum_pool()
+        sums, ones = self.last, np.ones(source.channels, np.int64)
+        taps = self.layers[-1].window.height * self.layers[-1].window.width
+        peak = taps * int(
+            np.max(self.layers[-1].row_factors) * np.max(self.layers[-1].column_factors)
+        )
+        sums = replace(sums, low=-peak, high=peak * source.high)
+        self.layers[-1] = replace(self.layers[-1], output=sums)
+        fields = ones[:, None] * (2**30 // taps), 0 * ones, 30 * ones, 8 * ones, -ones, 254 * ones
+        self.add(
+            Affine, (sums,), Tensor(sums.shape, 0, 255, True), *fields, self.pick(list(Rounding)), 1
+        )
+
     def pool(self):
         source = self.last
         kh, sy, top, rows = self.side(source.shape[0], [1, 2, 2, 3], lambda k: k - 1)
@@ -281,6 +357,8 @@ class Maker:
                 choices += [self.first_layer] * 12
             choices += [lambda: self.conv(dense=True)] * 2 + [lambda: self.gather(*twins[:3])]
             choices += [lambda: self.affine(*[t for t in twins if not t.is_float][:3])]
+            choices += [self.residual] * 2 + [self.average]
+            choices += [lambda: self.move(*[t for t in twins if t.is_codes])]
         if self.layers and self.pick(range(12)) == 0:
             self.extra_outputs.append(self.last)
         self.pick([*choices, self.pool])()
@@ -298,7 +376,7 @@ class Case:
 
     @property
     def kernels(self):
-        return {step.variant.kernel for step in self.plan.steps}
+        return set(self.image.kernels)
 
     def check(self, runtime):
         """Every step's output, and then a whole run, must equal the reference's."""
@@ -351,6 +429,32 @@ def random_layer(seed, kernel, core, version=None):
         if choices[1][1] and len(choices) == 3:
             picked = [(operation, maker.pick(variants)) for operation, variants in choices]
             return Case(assemble(network, picked), maker.samples[[0, 2]], version)
+
+
+def cascaded_case(seed, core=DEFAULT_CORE):
+    """A network of tall maps or of a long signal, in so little RAM that it runs in cascades."""
+    random = np.random.default_rng(seed)
+    length, high = int(random.integers(17, 41)), int(random.choice([3, 255]))
+    maker = Maker(seed, (length, 8, 16) if seed % 4 else (1, 5 * length, 16), high)
+
+    def layer():
+        channels, is_depthwise = maker.pick([(16, False), (32, False), (maker.last.channels, True)])
+        side, stride = maker.pick([1, 2, 3, 3, 5]), maker.pick([1, 1, 1, 2])
+        maker.same_conv(channels, 1 if high == 3 else 8, side, stride, is_depthwise)
+        maker.threshold(levels=high)
+
+    def pooled():
+        layer()
+        maker.tiling_pool()
+
+    for _ in range(maker.pick([2, 3, 4])):
+        twins = [x.output for x in maker.layers if x.output.shape == maker.last.shape]
+        joined = partial(maker.move, *[x for x in twins if x.is_codes][:1])
+        maker.pick([layer, layer, pooled, maker.residual, maker.residual, joined, maker.average])()
+    maker.pool()
+    network = maker.network()
+    limit = plan(network, core=core).arena_bytes // maker.pick([2, 4, 1000])
+    return Case(plan(network, limit, core), maker.samples[:2])
 
 
 def either_version(number):

@@ -13,10 +13,10 @@ import numpy as np
 from edgeq import reference
 from edgeq.hardware.cores import AVX2_CORE, DEFAULT_CORE
 from edgeq.plan.kernel_list import HOST_KERNELS, KERNELS
-from testkit.networks import random_case
+from testkit.networks import cascaded_case, random_case
 
 KEPT = Path(__file__).resolve().parents[1] / "tests/formats"
-SEEDS = 1000
+SEEDS, CASCADED_SEEDS = 1000, 20
 
 
 def keep(path: Path, runs: list[tuple[bytes, bytes, bytes]]) -> None:
@@ -37,7 +37,8 @@ def main() -> None:
     if (path := KEPT / f"kernels-{kernel}.npz").exists():
         sys.exit(f"{path} is kept already.")
     core = AVX2_CORE if kernel in HOST_KERNELS else DEFAULT_CORE
-    cases = (random_case(seed, core=core) for seed in range(SEEDS))
+    cases = [random_case(seed, core=core) for seed in range(SEEDS)]
+    cases += [cascaded_case(seed, core) for seed in range(CASCADED_SEEDS)]
     using = (case for case in cases if kernel in case.kernels)
     if not (case := min(using, key=lambda x: len(x.image.data) + x.samples[0].size, default=None)):
         sys.exit(f"No random network uses {kernel}. Let Maker make a layer that it can run.")

@@ -36,6 +36,8 @@ _ARENA = _RAM + 0x1000
 """The arena's address. The eq_model and the stack lie below it."""
 _ENTRIES = ("eq_open", "eq_run")
 _EMPTY = Image(bytes(256))
+_DISPATCHERS = ("eq_describe", "run_step")
+"""The loader calls one of these for each step, by the image's version."""
 _LIST = RUNTIME_DIR / "eq_kernel_list.c"
 
 
@@ -101,10 +103,10 @@ class Meter:
         return Measurement(model.cycles, model.instructions)
 
     def profile(self, of: Plan) -> list[Counter[str]]:
-        """The cycles from the start of each step's kernel to that of the next, by C function."""
+        """The cycles of each of the runtime's steps, by C function."""
         core = self._new_core()
         model = CycleModel(self.board.core.name, core.mem_read)
-        kernels = {address for address, name in self._functions if name == "run"}
+        kernels = {address for address, name in self._functions if name in _DISPATCHERS}
         steps: list[Counter[int]] = [Counter()]
 
         def on_block(_core: object, address: int, size: int, _data: object) -> None:

@@ -18,8 +18,10 @@ def profile(meter: Meter, model: Path, arena_limit: int | None) -> None:
     plan = meter.plan(compiled(model).network, arena_limit)
     result = meter.measure(plan)
     print(f"{model.stem}: {result.cycles:,} cycles, {result.instructions:,} instructions")
-    for step, functions in zip(plan.steps, meter.profile(plan), strict=True):
+    for (*earlier, step), functions in zip(plan.runtime_steps, meter.profile(plan), strict=True):
         variant, cycles = step.variant, functions.total()
+        if earlier:
+            print(f"{'':15}a cascade of {len(earlier)} layers, and:")
         print(
             f"  {cycles:>11,}  {variant.kernel} {step.operation.output.shape} {variant.settings}, "
             f"estimated {variant.cycles:,.0f}, scratch {variant.scratch_bytes:,}"

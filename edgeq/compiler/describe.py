@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from edgeq.compiler.model import CompiledModel
-from edgeq.compiler.planning import plan_for
+from edgeq.compiler.planning import choices_for, plan_for
 from edgeq.hardware.board import Board
 from edgeq.plan.image import Image
 from edgeq.plan.planner import Plan
+from edgeq.plan.trade import RamChoice
 from edgeq.report import summary
 from edgeq.report.summary import Buffers, LayerInfo
 
@@ -55,6 +56,8 @@ class ModelInfo:
     seconds: float | None = None
     timing: str | None = None
     """The cycles are "estimated", or on an FPGA "planned", which is exact."""
+    ram_choices: tuple[RamChoice, ...] = ()
+    """Values for `--ram` with their cycles, the fastest first. Only `info` gives them."""
 
 
 def model_info(model: CompiledModel, steps: Iterable[LayerInfo], **fields: Any) -> ModelInfo:
@@ -81,7 +84,7 @@ def describe(model: CompiledModel, plan: Plan, image: Image, board: Board | None
     cycles = plan.estimated_cycles
     info = model_info(
         model,
-        map(summary.describe_layer, plan.steps),
+        summary.describe_layers(plan),
         model_hash=image.model_hash,
         weight_bytes=summary.weight_bytes(plan),
         image_bytes=len(image.data),
@@ -98,6 +101,11 @@ def describe(model: CompiledModel, plan: Plan, image: Image, board: Board | None
     )
 
 
+def describe_on(model: CompiledModel, board: Board | None) -> ModelInfo:
+    """The model as it is planned for a board, or for the default core with no board's limits."""
+    info = describe(model, *plan_for(model.network, board, model.planning), board)
+    return replace(info, ram_choices=choices_for(model.network, board, model.planning))
+
+
 def describe_anywhere(model: CompiledModel) -> ModelInfo:
-    """The model as it is planned for the default core, with no board's limits."""
-    return describe(model, *plan_for(model.network, None, model.planning), None)
+    return describe_on(model, None)

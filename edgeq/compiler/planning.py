@@ -14,9 +14,10 @@ from edgeq.hardware.fpga_board import FpgaBoard
 from edgeq.host.processor import host_core
 from edgeq.network import Network
 from edgeq.plan.image import Image, write_plans
-from edgeq.plan.planner import Plan, io_buffer_bytes, plan
+from edgeq.plan.planner import Plan, Planner, io_buffer_bytes
 from edgeq.plan.preferences import sharing_weights
 from edgeq.plan.shapes import Coverage, plan_at
+from edgeq.plan.trade import RamChoice, ram_choices
 from edgeq.plan.tuning import Device, entries_for, tuned
 from edgeq.report.summary import fit
 
@@ -83,7 +84,8 @@ def plan_for(
         entries = entries_for(planning.tuning, device)
     plans: list[tuple[Plan, Coverage]] = []
     for shaped, coverage in shapes:
-        result = plan(shaped, limit, core)
+        # A limit of the user's own is there to be used. A range's tensors shrink, and rings cannot.
+        result = Planner(shaped, core).plan(limit, planning.ram is None, not coverage.shrinks)
         if entries is not None:
             result = tuned(result, entries, core, limit)
         if plans:
@@ -93,6 +95,18 @@ def plan_for(
         plans.append((result, coverage))
     selected = next(result for result, coverage in plans if coverage.takes(network))
     return plan_at(selected, network), write_plans(plans)
+
+
+def choices_for(network: Network, board: Board | None, planning: Planning) -> tuple[RamChoice, ...]:
+    """How `--ram` trades memory for cycles. With several shapes, one limit serves several plans,
+    so there is no such list."""
+    if planning.profile and not planning.profile.is_plain:
+        return ()
+    if board is None:
+        return ram_choices(Planner(network), None)
+    return ram_choices(
+        Planner(network, board.core.name), board.work_room - io_buffer_bytes(network)
+    )
 
 
 def _check_ram(result: Plan, ram: int | None) -> None:

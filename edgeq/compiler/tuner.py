@@ -57,7 +57,7 @@ class TuneResult:
 def _candidates(step: Step, core: str, room: int, everything: bool) -> list[Variant]:
     """The cost model's own choice comes first."""
     own = step.variant
-    variants = sorted(variants_of(step.operation, core), key=lambda variant: variant.cycles)
+    variants = sorted(variants_of(step.call, core), key=lambda variant: variant.cycles)
     variants = [x for x in variants if x.scratch_bytes <= max(room, own.scratch_bytes)]
     least = min(variant.scratch_bytes for variant in variants)
     chosen = [x for i, x in enumerate(variants) if everything or i < _MOST_CANDIDATES]
@@ -102,8 +102,8 @@ def tune_model(
         limit = min(target.work_room - io_buffer_bytes(network), model.planning.ram or 2**32)
         for step in plan.steps:
             if is_tunable(step, core):
-                room = limit - step.live_bytes + step.variant.scratch_bytes
-                rooms.setdefault(layer_key(step.operation), (step, room))
+                room = limit - step.live_bytes + step.scratch_bytes
+                rooms.setdefault(layer_key(step.call), (step, room))
 
     layers, timing = [], None
     with ExitStack() as opened:
@@ -113,7 +113,7 @@ def tune_model(
             if not _is_current(known.get((device, key)), step, core, stopwatch):
                 own, *others = _candidates(step, core, room, everything)
                 variants = [own, *filter(stopwatch.can_run, others)]
-                cycles, timing = stopwatch.time(step.operation, variants)
+                cycles, timing = stopwatch.time(step.call, variants)
                 known[device, key] = _entry(variants, cycles, timing)
             entry = known[device, key]
             name, default = step.operation.layer.name, cycles[0] if cycles else None
@@ -128,6 +128,6 @@ def tune_model(
 
 
 def _is_current(entry: Entry | None, step: Step, core: str, stopwatch: Stopwatch) -> bool:
-    if entry is None or variant_for(entry.fastest, variants_of(step.operation, core)) is None:
+    if entry is None or variant_for(entry.fastest, variants_of(step.call, core)) is None:
         return False
     return entry.timing == "measured" or stopwatch.is_emulated

@@ -9,8 +9,6 @@ from edgeq.network import Affine, Conv, Layer, Network, Pool, Rounding, SumPool,
 Bounds = NDArray[np.int64]
 """(2, channel): the least and the greatest value."""
 
-NEAREST = (Rounding.HALF_EVEN, Rounding.HALF_UP, Rounding.HALF_DOWN)
-
 
 def channel_ranges(network: Network) -> dict[Tensor, Bounds]:
     ranges = {network.input: _declared(network.input)}
@@ -59,11 +57,25 @@ def _of_sums(conv: Conv, codes: Bounds) -> Bounds:
 
 
 def _of_affine(layer: Affine, inputs: list[Bounds]) -> Bounds:
-    """A tie, or any fraction under a directed rounding, is taken to go either way."""
     terms = np.stack(inputs, axis=2) << np.array(layer.input_shifts)
     totals = np.sort(terms * layer.multipliers, axis=0).sum(axis=2) + layer.bias
-    totals = (totals + (1 << layer.guard) // 2) >> layer.guard << layer.guard
-    one = 1 << layer.shift
-    nudges = ((one - 1) // 2, one // 2) if layer.rounding in NEAREST else (0 * one, one - 1)
-    rounded = (totals + np.stack(nudges)) >> layer.shift
-    return np.asarray(np.clip(rounded, layer.low, layer.high) + layer.offset)
+    return affine_results(layer, totals, slice(None))
+
+
+def affine_results(layer: Affine, totals: NDArray[np.int64], channels: slice) -> NDArray[np.int64]:
+    """What the layer makes of `totals`, which are its bias plus its products, for `channels`."""
+    guard, shift = layer.guard[channels], layer.shift[channels]
+    totals = (totals + (1 << guard) // 2) >> guard << guard
+    floor, one = totals >> shift, 1 << shift
+    rest = totals - (floor << shift)
+    goes_up = {
+        Rounding.HALF_EVEN: 2 * rest + floor % 2 > one,
+        Rounding.HALF_UP: 2 * rest + (totals > 0) > one,
+        Rounding.HALF_DOWN: 2 * rest + (totals < 0) > one,
+        Rounding.FLOOR: False,
+        Rounding.CEIL: rest > 0,
+        Rounding.UP: (rest > 0) & (totals > 0),
+        Rounding.DOWN: (rest > 0) & (totals < 0),
+    }[layer.rounding]
+    rounded = np.clip(floor + goes_up, layer.low[channels], layer.high[channels])
+    return np.asarray(rounded + layer.offset)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+_TRIALS = 32
+
 
 @dataclass(frozen=True)
 class Buffer:
@@ -56,10 +58,26 @@ def _both_ends(buffers: Sequence[Buffer], size: int) -> list[int] | None:
     return offsets
 
 
+def _end(buffers: Sequence[Buffer], offsets: Sequence[int]) -> int:
+    return max(start + buffer.size for start, buffer in zip(offsets, buffers, strict=True))
+
+
+def _by_trial(buffers: Sequence[Buffer], least: int) -> list[int]:
+    """Places the largest first. While gaps remain, the buffer that ends highest goes first."""
+    order = sorted(range(len(buffers)), key=lambda i: -buffers[i].size)
+    tries = []
+    for _ in range(_TRIALS):
+        tries.append(offsets := _first_fit(buffers, order))
+        highest = max(order, key=lambda i: offsets[i] + buffers[i].size)
+        if offsets[highest] + buffers[highest].size == least:
+            break
+        order.remove(highest)
+        order.insert(0, highest)
+    return min(tries, key=lambda offsets: _end(buffers, offsets))
+
+
 def place(buffers: Sequence[Buffer]) -> tuple[list[int], int]:
     """An offset for each buffer, and the arena's size."""
     least = max(live_bytes(buffers, max(buffer.last for buffer in buffers) + 1))
-    offsets = _both_ends(buffers, least)
-    if offsets is None:
-        offsets = _first_fit(buffers, sorted(range(len(buffers)), key=lambda i: -buffers[i].size))
-    return offsets, max(start + buffer.size for start, buffer in zip(offsets, buffers, strict=True))
+    offsets = _both_ends(buffers, least) or _by_trial(buffers, least)
+    return offsets, _end(buffers, offsets)

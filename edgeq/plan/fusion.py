@@ -3,7 +3,19 @@
 from dataclasses import dataclass, replace
 
 from edgeq.csource import FORMAT
-from edgeq.network import Affine, Conv, Layer, Network, Pool, Tensor, Threshold, Window
+from edgeq.network import (
+    Affine,
+    Conv,
+    Layer,
+    Lookup,
+    Network,
+    Pool,
+    SumPool,
+    Tensor,
+    Threshold,
+    Window,
+)
+from edgeq.plan.add_estimate import estimate_of
 
 Finish = Threshold | Affine | None
 
@@ -26,7 +38,7 @@ class Output(Layer):
 class Operation:
     layer: Layer
     finish: Finish = None
-    """The layer that takes a Conv's sums as they are made, so that they are never stored."""
+    """The layer that takes the sums as they are made, so that they are never stored."""
     pool: Pool | None = None
     """The pool that takes the codes in the same way."""
 
@@ -34,6 +46,21 @@ class Operation:
     def inputs(self) -> tuple[Tensor, ...]:
         """The tensors that its step reads: the layer's, and then any others of the finish."""
         return self.layer.inputs + (self.finish.inputs[1:] if self.finish else ())
+
+    @property
+    def added(self) -> Affine | None:
+        """The finish, if it adds a branch to the sums."""
+        finish = self.finish
+        return finish if isinstance(finish, Affine) and len(finish.inputs) == 2 else None
+
+    @property
+    def overwritable(self) -> tuple[Tensor, ...]:
+        """The inputs that the output may lie on, as each element is read before it is written."""
+        if self.added:
+            read = tuple(x for x in self.added.inputs[1:] if x not in self.layer.inputs)
+        else:
+            read = self.inputs if isinstance(self.layer, Affine | Threshold | Lookup) else ()
+        return tuple(tensor for tensor in read if tensor.bits == self.output.bits)
 
     @property
     def output(self) -> Tensor:
@@ -69,9 +96,13 @@ def _tiles_its_input(pool: Pool) -> bool:
 
 def _extended(source: Operation, layer: Layer) -> Operation | None:
     """`source`, carrying out the layer that reads it as well, if it can."""
-    if not isinstance(source.layer, Conv) or source.pool:
+    is_conv = isinstance(source.layer, Conv)
+    # One pixel of sums is not worth a kernel that version 1 of the image lacks.
+    is_map = source.output.size > source.output.channels
+    is_average = isinstance(source.layer, SumPool) and source.inputs[0].is_codes and is_map
+    if not (is_conv or is_average) or source.pool:
         return None
-    if isinstance(layer, Pool) and source.gives_codes and _tiles_its_input(layer):
+    if isinstance(layer, Pool) and is_conv and source.gives_codes and _tiles_its_input(layer):
         return replace(source, pool=layer)
     if source.finish is None and (
         (isinstance(layer, Threshold) and not layer.negate.any())
@@ -81,18 +112,34 @@ def _extended(source: Operation, layer: Layer) -> Operation | None:
     return None
 
 
+def _with_branch(layer: Layer, sole: list[Operation]) -> Operation | None:
+    """The last convolution of `sole`, which only `layer` reads, with that sum as its finish."""
+    convs = [x for x in sole if isinstance(x.layer, Conv) and x.finish is None]
+    if not (convs and isinstance(layer, Affine) and estimate_of(layer)):
+        return None
+    if convs[-1].output is layer.inputs[1]:
+        layer = replace(
+            layer,
+            inputs=layer.inputs[::-1],
+            multipliers=layer.multipliers[:, ::-1],
+            input_shifts=layer.input_shifts[::-1],
+        )
+    return replace(convs[-1], finish=layer)
+
+
 def fuse(network: Network) -> list[Operation]:
     readers = network.reader_counts()
     made = {
         network.input: Operation(Input(network.input_name, (), network.input, network.input_low))
     }
     for layer in network.layers:
-        source = made[layer.inputs[0]]
-        if readers[source.output] == 1 and (extended := _extended(source, layer)):
-            del made[source.output]
-            made[layer.output] = extended
-        else:
-            made[layer.output] = Operation(layer)
+        sole = [x for tensor, x in made.items() if tensor in layer.inputs and readers[tensor] == 1]
+        fused = _with_branch(layer, sole)
+        if len(layer.inputs) == len(sole) == 1:
+            fused = _extended(sole[0], layer)
+        if fused:
+            del made[(fused.pool or fused.finish or layer).inputs[0]]
+        made[layer.output] = fused or Operation(layer)
     ends = zip(network.output_names, network.outputs, network.output_offsets, strict=False)
     outputs = [Operation(Output(name, (tensor,), tensor, offset)) for name, tensor, offset in ends]
     return [*made.values(), *outputs]

@@ -10,8 +10,9 @@ from edgeq.plan.image_writer import pack_image, seal
 from edgeq.plan.kernel_list import names_of, numbers_in
 from edgeq.plan.layout import layout_of
 from edgeq.plan.planner import Plan, io_bytes
-from edgeq.plan.records import Operand, PlanRecord, StepRecord, TensorRecord
+from edgeq.plan.records import PlanRecord, TensorRecord
 from edgeq.plan.shapes import Coverage
+from edgeq.plan.step_records import step_record
 
 __all__ = ["Image", "plan_record", "seal", "write_image", "write_plans"]
 
@@ -62,18 +63,10 @@ class Image:
 
 
 def plan_record(plan: Plan, coverage: Coverage) -> PlanRecord:
-    operands = {tensor: Operand(number) for number, tensor in enumerate(plan.offsets)}
-    steps = (
-        StepRecord(
-            step.variant.kernel,
-            tuple(operands[tensor] for tensor in step.operation.inputs),
-            operands[step.operation.output],
-            step.params,
-            step.weights,
-            step.scratch_offset,
-            step.variant.scratch_bytes,
-        )
-        for step in plan.steps
+    numbers = {tensor: number for number, tensor in enumerate(plan.offsets)}
+    shapes = {x: link.ring_shape for cascade in plan.cascades for x, link in cascade.rings.items()}
+    tensors = (
+        TensorRecord(layout_of(x), shapes.get(x, x.shape), at) for x, at in plan.offsets.items()
     )
     shrinks = [coverage.shrinks[tensor] for tensor in plan.offsets] if coverage.shrinks else []
     return PlanRecord(
@@ -82,8 +75,8 @@ def plan_record(plan: Plan, coverage: Coverage) -> PlanRecord:
         pixel_bytes=plan.network.input.channels * plan.network.input_dtype.itemsize,
         output_bytes=io_bytes(plan.network)[1],
         arena_bytes=plan.arena_bytes,
-        tensors=tuple(TensorRecord(layout_of(x), x.shape, at) for x, at in plan.offsets.items()),
-        steps=tuple(steps),
+        tensors=tuple(tensors),
+        steps=tuple(step_record(steps, numbers) for steps in plan.runtime_steps),
         shrinks=tuple(side for sides in shrinks for side in sides),
         max_batch=coverage.max_batch,
     )

@@ -1,31 +1,56 @@
 """Chooses a kernel for every operation, and a place in the arena for every buffer."""
 
+import itertools
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from edgeq.network import Network, Tensor
 from edgeq.plan import arena
+from edgeq.plan.buffers import tensor_buffers
+from edgeq.plan.cascade_search import Search
+from edgeq.plan.cascades import Cascade, Link
 from edgeq.plan.fusion import Operation, fuse
 from edgeq.plan.kernels import CORES, DEFAULT_CORE, Variant, variants_of
-from edgeq.plan.layout import qwords, round_up
+from edgeq.plan.kernels.variant import fastest_within
+from edgeq.plan.layout import round_up
+from edgeq.plan.rows import Cut
 
-_CALL_CYCLES = 60
-"""What calling a step adds to its kernel's own estimate."""
+_DOUBLING_GAIN = 1.03
+"""By default, twice the arena must make a run this much faster."""
+_FREE_BYTES = 16 * 1024
+"""An arena up to this size counts as no cost."""
+_WORTH_CASCADES = 1.1
+"""Cascades are tried where a limit makes whole maps this much slower, as well as where none fit."""
 
 
 @dataclass(frozen=True)
 class Step:
     operation: Operation
     variant: Variant
+    """In a cascade, this is the variant for the usual rows."""
     scratch_offset: int
     live_bytes: int
     """The bytes of the tensors that are live during this step, and its scratch."""
+    link: Link | None = None
+    """Its part in a cascade, if it runs a few rows at a time."""
+    variants: dict[Cut, Variant] = field(default_factory=dict)
+    """In a cascade, the variant for each of its cuts."""
+
+    @property
+    def call(self) -> Operation:
+        """What one call of `variant` computes."""
+        return self.link.cutter.part(self.link.usual)[0] if self.link else self.operation
+
+    @property
+    def scratch_bytes(self) -> int:
+        return max(variant.scratch_bytes for variant in (self.variant, *self.variants.values()))
 
     @property
     def estimated_cycles(self) -> int:
         """The planner's estimate, for the core that it planned for."""
-        return round(_CALL_CYCLES + self.variant.cycles + self.variant.other_cycles)
+        return round(self.link.cycles(self.variants) if self.link else self.variant.step_cycles)
 
     @cached_property
     def params(self) -> bytes:
@@ -41,13 +66,22 @@ class Step:
 class Plan:
     network: Network
     steps: tuple[Step, ...]
+    """One for each operation."""
     offsets: dict[Tensor, int]
     arena_bytes: int
+    cascades: tuple[Cascade, ...] = ()
 
     @property
     def estimated_cycles(self) -> int:
         """The planner's estimate of a whole run, at zero wait states. It needs no emulator."""
         return sum(step.estimated_cycles for step in self.steps)
+
+    @property
+    def runtime_steps(self) -> list[tuple[Step, ...]]:
+        """The steps as the runtime counts them, for which a whole cascade is one."""
+        later = {number for cascade in self.cascades for number in cascade.numbers[1:]}
+        starts = [number for number in range(len(self.steps) + 1) if number not in later]
+        return [self.steps[start:end] for start, end in itertools.pairwise(starts)]
 
 
 def io_bytes(network: Network) -> tuple[int, int]:
@@ -60,58 +94,118 @@ def io_buffer_bytes(network: Network) -> int:
     return round_up(max(io_bytes(network)), 4)
 
 
-def _tensor_buffers(operations: Sequence[Operation]) -> dict[Tensor, arena.Buffer]:
-    first: dict[Tensor, int] = {}
-    last: dict[Tensor, int] = {}
-    for step, operation in enumerate(operations):
-        for tensor in *operation.inputs, operation.output:
-            first.setdefault(tensor, step)
-            last[tensor] = step
-    return {t: arena.Buffer(4 * qwords(t), first[t], last[t]) for t in first}
-
-
-def assemble(network: Network, choices: Sequence[tuple[Operation, Variant]]) -> Plan:
+def assemble(
+    network: Network, choices: Sequence[tuple[Operation, Variant]], cascades: Sequence[Cascade] = ()
+) -> Plan:
     """The plan that runs each operation of fuse(network) with the variant given."""
-    tensors = _tensor_buffers([operation for operation, _ in choices])
-    scratch = [arena.Buffer(variant.scratch_bytes, i, i) for i, (_, variant) in enumerate(choices)]
+    tensors, owners = tensor_buffers([operation for operation, _ in choices], cascades)
+    links = {i: link for cascade in cascades for i, link in enumerate(cascade.links, cascade.first)}
+    cuts = {i: link.variants_like(choices[i][1]) for i, link in links.items()}
+    scratch = [
+        arena.Buffer(max(x.scratch_bytes for x in (variant, *cuts.get(i, {}).values())), i, i)
+        for i, (_, variant) in enumerate(choices)
+    ]
     buffers = [*tensors.values(), *scratch]
     offsets, size = arena.place(buffers)
     live = arena.live_bytes(buffers, len(choices))
     steps = tuple(
-        Step(operation, variant, offsets[len(tensors) + i], live[i])
+        Step(operation, variant, offsets[len(tensors) + i], live[i], links.get(i), cuts.get(i, {}))
         for i, (operation, variant) in enumerate(choices)
     )
-    return Plan(network, steps, dict(zip(tensors, offsets, strict=False)), size)
+    places = dict(zip(tensors, offsets, strict=False))
+    return Plan(
+        network, steps, {x: places[owner] for x, owner in owners.items()}, size, (*cascades,)
+    )
 
 
-def _fastest_within(variants: Sequence[Variant], room: int) -> Variant:
-    """The fastest variant whose scratch fits `room`, or else the one that comes closest."""
-    return min(variants, key=lambda v: (max(v.scratch_bytes - room, 0), v.cycles, v.scratch_bytes))
+class Planner:
+    """Plans one network for one core, under any limits."""
+
+    def __init__(self, network: Network, core: str = DEFAULT_CORE) -> None:
+        self._network, self._core, self._operations = network, core, fuse(network)
+        self._options = [variants_of(operation, core) for operation in self._operations]
+        buffers = list(tensor_buffers(self._operations)[0].values())
+        self._held = arena.live_bytes(buffers, len(self._operations))
+        self._least = self._needs(self._picks(0))
+        # The allowance bounds tables that gain little. It never forces a slower kernel.
+        fastest = (min(x, key=lambda v: v.step_cycles).kernel for x in self._options)
+        lean = [
+            fastest_within((v for v in variants if v.kernel == kernel), 0)
+            for variants, kernel in zip(self._options, fastest, strict=True)
+        ]
+        self._most = max(max(self._held) + CORES[core].costs.scratch_allowance, self._needs(lean))
+
+    def _picks(self, budget: int) -> list[Variant]:
+        pairs = zip(self._options, self._held, strict=True)
+        return [fastest_within(variants, budget - held) for variants, held in pairs]
+
+    def _needs(self, picks: Sequence[Variant]) -> int:
+        return max(held + x.scratch_bytes for held, x in zip(self._held, picks, strict=True))
+
+    def _assemble(self, picks: Sequence[Variant], cascades: Sequence[Cascade] = ()) -> Plan:
+        return assemble(self._network, list(zip(self._operations, picks, strict=True)), cascades)
+
+    def _thrifty_budget(self, most: int) -> int:
+        """The budget up to `most` beyond which more memory does not pay."""
+        offers = sorted(
+            (max(held + variant.scratch_bytes, self._least), variant.step_cycles, number)
+            for number, (variants, held) in enumerate(zip(self._options, self._held, strict=True))
+            for variant in variants
+        )
+        cycles, costs = [math.inf] * len(self._options), {}
+        for budget, offered, number in offers:
+            if budget <= most and offered < cycles[number]:
+                cycles[number] = offered
+                costs[budget] = sum(cycles) * _DOUBLING_GAIN ** math.log2(max(budget, _FREE_BYTES))
+        return min(costs, key=costs.__getitem__, default=self._least)
+
+    def _with_whole_maps(self, limit: int | None, is_thrifty: bool) -> Plan:
+        budget = self._most if limit is None else min(self._most, limit)
+        if is_thrifty and not CORES[self._core].costs.shuffle:
+            budget = self._thrifty_budget(budget)
+        while True:
+            budget = max(budget, self._least)
+            picks = self._picks(budget)
+            result = self._assemble(picks)
+            if limit is None or result.arena_bytes <= limit or budget == self._least:
+                return result
+            # Branches left gaps between the buffers. Try again with that much less.
+            budget = self._needs(picks) - (result.arena_bytes - limit)
+
+    @cached_property
+    def _search(self) -> Search:
+        return Search(self._operations, self._options, self._held, self._core)
+
+    def _with_cascades(self, limit: int) -> Plan:
+        budget, is_least = limit, False
+        while True:
+            if not (found := self._search.fastest(budget)):
+                budget, is_least = self._search.least, True
+                continue
+            result = self._assemble(*found)
+            if result.arena_bytes <= limit or is_least:
+                return result
+            live = max(step.live_bytes for step in result.steps)
+            budget = min(budget, live) - (result.arena_bytes - limit)
+
+    def plan(self, limit: int | None, is_thrifty: bool = True, may_cascade: bool = True) -> Plan:
+        """The fastest plan within `limit` or, if there is none, the smallest one.
+
+        A thrifty plan leaves memory unused that would gain only a few percent.
+        """
+        whole = self._with_whole_maps(limit, is_thrifty)
+        if limit is None or not may_cascade:
+            return whole
+        unlimited = sum(variant.step_cycles for variant in self._picks(self._most))
+        is_squeezed = whole.estimated_cycles > _WORTH_CASCADES * unlimited and limit < self._most
+        if whole.arena_bytes <= limit and not is_squeezed:
+            return whole
+        return min(
+            (whole, self._with_cascades(limit)),
+            key=lambda x: (max(x.arena_bytes, limit), x.estimated_cycles),
+        )
 
 
 def plan(network: Network, arena_limit: int | None = None, core: str = DEFAULT_CORE) -> Plan:
-    """The fastest plan within `arena_limit` or, if there is none, the smallest one."""
-    operations = fuse(network)
-    options = [variants_of(operation, core) for operation in operations]
-    live = arena.live_bytes(list(_tensor_buffers(operations).values()), len(operations))
-
-    def needs(pick: Sequence[Variant]) -> int:
-        return max(held + variant.scratch_bytes for held, variant in zip(live, pick, strict=True))
-
-    # Memory is saved by smaller tables, but never by a slower kernel unless the limit demands it.
-    fastest = [min(variants, key=lambda v: v.cycles).kernel for variants in options]
-    lean = [
-        _fastest_within([v for v in variants if v.kernel == kernel], 0)
-        for variants, kernel in zip(options, fastest, strict=True)
-    ]
-    budget = max(max(live) + CORES[core].costs.scratch_allowance, needs(lean))
-    budget = budget if arena_limit is None else min(budget, arena_limit)
-    least = needs([_fastest_within(variants, 0) for variants in options])
-    while True:
-        budget = max(budget, least)
-        chosen = [_fastest_within(v, budget - held) for v, held in zip(options, live, strict=True)]
-        result = assemble(network, list(zip(operations, chosen, strict=True)))
-        if arena_limit is None or result.arena_bytes <= arena_limit or budget == least:
-            return result
-        # Branches left gaps between the buffers. Try again with that much less.
-        budget = needs(chosen) - (result.arena_bytes - arena_limit)
+    """The default plan within `arena_limit` or, if there is none, the smallest one."""
+    return Planner(network, core).plan(arena_limit)

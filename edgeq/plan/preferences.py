@@ -16,10 +16,10 @@ def preferring(
         for variant in wishes(step):
             tried = [*choices[:index], (step.operation, variant), *choices[index + 1 :]]
             is_free = limit is None or variant is step.variant
-            if is_free or assemble(plan.network, tried).arena_bytes <= (limit or 0):
+            if is_free or assemble(plan.network, tried, plan.cascades).arena_bytes <= (limit or 0):
                 choices = tried
                 break
-    return assemble(plan.network, choices)
+    return assemble(plan.network, choices, plan.cascades)
 
 
 def sharing_weights(plan: Plan, stored: Set[bytes], core: str, arena_limit: int | None) -> Plan:
@@ -28,7 +28,7 @@ def sharing_weights(plan: Plan, stored: Set[bytes], core: str, arena_limit: int 
     def wishes(step: Step) -> Iterable[Variant]:
         if not step.weights or step.weights in stored:
             return []
-        variants = sorted(variants_of(step.operation, core), key=lambda variant: variant.cycles)
+        variants = sorted(variants_of(step.call, core), key=lambda variant: variant.cycles)
         return (variant for variant in variants if variant.weights() in stored)
 
     return preferring(plan, wishes, arena_limit)

@@ -49,6 +49,8 @@ class StepRecord:
     scratch_bytes: int = 0
     loops: tuple["Loop", ...] = ()
     """The loop kernel's parameters, which can be packed only once the blocks have their places."""
+    called: str = ""
+    """A kernel that this step's own calls."""
 
     @property
     def version(self) -> int:
@@ -61,9 +63,9 @@ class StepRecord:
         return 1 if is_old else 2
 
     def kernels(self) -> Iterator[str]:
-        """The step's kernel, and those of the steps that it repeats."""
-        yield self.kernel
-        yield from (step.kernel for loop in self.loops for step in loop.steps)
+        """The step's kernel, and those that it calls or repeats."""
+        yield from filter(None, (self.kernel, self.called))
+        yield from (name for loop in self.loops for step in loop.steps for name in step.kernels())
 
 
 @dataclass(frozen=True)

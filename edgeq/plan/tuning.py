@@ -10,7 +10,7 @@ import msgspec
 
 from edgeq.errors import EdgeqError, some, warn
 from edgeq.files import read_file
-from edgeq.network import Layer, Tensor, Window
+from edgeq.network import Conv, Layer, Tensor, Window
 from edgeq.plan.fusion import Operation
 from edgeq.plan.kernels import Variant, variants_of
 from edgeq.plan.planner import Plan, Step
@@ -167,8 +167,7 @@ def entries_for(path: Path, wanted: Device | str) -> dict[str, Entry]:
 
 
 def is_tunable(step: Step, core: str) -> bool:
-    inputs = step.operation.layer.inputs
-    return len(inputs) == 1 and inputs[0].is_codes and len(variants_of(step.operation, core)) > 1
+    return isinstance(step.call.layer, Conv) and len(variants_of(step.call, core)) > 1
 
 
 def tuned(plan: Plan, entries: dict[str, Entry], core: str, arena_limit: int | None) -> Plan:
@@ -178,7 +177,7 @@ def tuned(plan: Plan, entries: dict[str, Entry], core: str, arena_limit: int | N
     def wishes(step: Step) -> Iterator[Variant]:
         if not is_tunable(step, core):
             return
-        variants, entry = variants_of(step.operation, core), entries.get(layer_key(step.operation))
+        variants, entry = variants_of(step.call, core), entries.get(layer_key(step.call))
         if entry is None or (fastest := variant_for(entry.fastest, variants)) is None:
             missing.append(step.operation.layer.name)
             return

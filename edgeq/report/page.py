@@ -1,6 +1,7 @@
 """report.html: one page that needs no other file, no network and no script."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import jinja2
 
 from edgeq import __version__, tasks
 from edgeq.errors import printable
-from edgeq.plan.layout import qwords
+from edgeq.plan.buffers import lifetimes, tensor_buffers
 from edgeq.plan.planner import Plan
 
 Fields = Mapping[str, Any]
@@ -18,17 +19,15 @@ _TEMPLATE_DIRS = Path(__file__).resolve().parent, Path(tasks.__file__).resolve()
 
 def memory_map(plan: Plan) -> dict[str, Any]:
     """Which step feeds which, and each buffer's place in the arena and its steps."""
-    made: dict[Any, int] = {}
-    last, links = {}, []
-    for number, step in enumerate(plan.steps):
-        for tensor in step.operation.layer.inputs:
-            links.append([made[tensor], number])
-            last[tensor] = number
-        made.setdefault(step.operation.output, number)
-    spans = [(plan.offsets[x], 4 * qwords(x), at, last.get(x, at), False) for x, at in made.items()]
-    spans += [
-        (x.scratch_offset, x.variant.scratch_bytes, i, i, True) for i, x in enumerate(plan.steps)
+    operations = [step.operation for step in plan.steps]
+    lives, (buffers, _) = lifetimes(operations), tensor_buffers(operations, plan.cascades)
+    links = [
+        [lives[x].first, i] for i, operation in enumerate(operations) for x in operation.inputs
     ]
+    spans = [
+        (plan.offsets[tensor], x.size, x.first, x.last, False) for tensor, x in buffers.items()
+    ]
+    spans += [(x.scratch_offset, x.scratch_bytes, i, i, True) for i, x in enumerate(plan.steps)]
     names = "offset", "bytes", "first", "last", "is_scratch"
     return {"links": links, "buffers": [dict(zip(names, x, strict=True)) for x in spans if x[1]]}
 
@@ -44,6 +43,16 @@ def _lanes(links: Sequence[Sequence[int]]) -> list[dict[str, int]]:
             ends[lane - 1 : lane] = [last]
         routed.append({"first": first, "last": last, "lane": lane})
     return routed
+
+
+def _times(layers: Sequence[Fields], bench: Fields | None) -> list[Fields | None] | None:
+    """Each layer's time, if `bench` has these layers. A cascade's stands at its last layer."""
+    cascades = [layer.get("cascade") for layer in layers]
+    ends = [not own or own != following for own, following in pairwise([*cascades, None])]
+    if not bench or len(bench["layers"]) != sum(ends):
+        return None
+    times = iter(bench["layers"])
+    return [next(times) if is_end else None for is_end in ends]
 
 
 def _size(count: float) -> str:
@@ -72,6 +81,7 @@ def render_page(
         info=info,
         memory=memory,
         bench=bench,
+        timed=_times(info["layers"], bench),
         scores=scores,
         training=training,
         links=_lanes(memory["links"] if memory else chain),

@@ -1,6 +1,7 @@
 """The sizes in a plan. They are read from the plan and the image that ship, never estimated."""
 
 import dataclasses
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from edgeq.csource import FORMAT
@@ -35,7 +36,7 @@ class Buffers:
 
 @dataclass(frozen=True)
 class LayerInfo(Buffers):
-    """One step of the runtime. The first takes the input in, and the last gives the output out."""
+    """One layer as a kernel runs it. The first takes the input, and the last gives the output."""
 
     name: str
     kernel: str
@@ -50,6 +51,10 @@ class LayerInfo(Buffers):
     """The part of the arena that is in use while it runs."""
     number: int | None = None
     """Layers with weights count from 1, as for `quantize --layer`. Other steps have no number."""
+    cascade: int | None = None
+    """The cascade in which it runs a few rows at a time, from 1. A cascade is one runtime step."""
+    cascade_rows: int | None = None
+    """The rows of its output that it makes at a time there."""
     cycles: int | None = None
     """The planner's figure for this step alone."""
 
@@ -69,13 +74,24 @@ class Fit:
     """Why the model does not fit. Empty if it does."""
 
 
-def describe_layer(step: Step) -> LayerInfo:
+def describe_layers(plan: Plan) -> Iterator[LayerInfo]:
+    cascades = {link: number for number, x in enumerate(plan.cascades, 1) for link in x.links}
+    for step in plan.steps:
+        layer = _describe_layer(step)
+        if step.link:
+            layer = dataclasses.replace(
+                layer, cascade=cascades[step.link], cascade_rows=len(step.link.made)
+            )
+        yield layer
+
+
+def _describe_layer(step: Step) -> LayerInfo:
     layer, variant, output = step.operation.layer, step.variant, step.operation.output
     inputs = layer.inputs or (output,)
     conv = layer if isinstance(layer, Convolution) else None
     return LayerInfo(
         name=layer.name,
-        kernel=variant.kernel,
+        kernel="+".join(filter(None, (variant.kernel, variant.caller))),
         output_shape=output.shape,
         weight_bits=variant.weight_bits,
         input_bits=max(tensor.bits for tensor in inputs),
@@ -94,7 +110,7 @@ def describe_layer(step: Step) -> LayerInfo:
         kn2row_table_bytes=variant.kn2row.table_bytes,
         kn2row_accumulator_bytes=variant.kn2row.accumulator_bytes,
         kn2row_bytes=variant.kn2row.table_bytes + variant.kn2row.accumulator_bytes,
-        scratch_bytes=variant.scratch_bytes,
+        scratch_bytes=step.scratch_bytes,
     )
 
 
@@ -120,6 +136,12 @@ def notes(plan: Plan) -> tuple[str, ...]:
         found.append(
             f"These run in float32: {some(in_float)}. To avoid that, quantize each layer's "
             "weights, and put a quantizer directly in front of it."
+        )
+    for cascade in plan.cascades:
+        first, last = (cascade.links[end].operation.layer.name for end in (0, -1))
+        found.append(
+            f"The layers from {first!r} to {last!r} run as a cascade, a few rows at a time, to fit "
+            "the RAM. `bench` and `verify` see them as one step."
         )
     for step in plan.steps:
         conv = step.operation.layer

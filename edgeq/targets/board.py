@@ -128,7 +128,7 @@ class BoardTarget(Target, Generic[B]):
                 cost.instructions,
                 x.number,
             )
-            for x, cost in zip(build.report.layers, costs, strict=True)
+            for x, cost in zip(build.report.steps, costs, strict=True)
         )
         return BenchResult(
             board=self.name,

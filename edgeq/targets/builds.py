@@ -1,5 +1,6 @@
 """A build for any board: as a target makes it, and as it is read back from its folder."""
 
+import itertools
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,7 @@ class SavedLayer(msgspec.Struct):
     kernel: str
     macs: int
     number: int | None = None
+    cascade: int | None = None
 
 
 class SavedReport(msgspec.Struct):
@@ -59,6 +61,16 @@ class SavedReport(msgspec.Struct):
     """The digest of each file of the build. Version 1 has none."""
     engine_crc: int = 0
     step_addresses: list[int] = []
+
+    @property
+    def steps(self) -> list[SavedLayer]:
+        """The layers as the runtime steps through them, for which a whole cascade is one."""
+        steps: list[SavedLayer] = []
+        for cascade, group in itertools.groupby(self.layers, lambda layer: layer.cascade):
+            layers = list(group)
+            name, macs = f"{layers[0].name} to {layers[-1].name}", sum(x.macs for x in layers)
+            steps += [SavedLayer(name, "loop", macs)] if cascade else layers
+        return steps
 
 
 @dataclass(frozen=True)

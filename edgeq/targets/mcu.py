@@ -9,9 +9,9 @@ import numpy as np
 import serial
 
 from edgeq.compiler.batches import Progress
-from edgeq.compiler.describe import ModelInfo, describe
+from edgeq.compiler.describe import ModelInfo, describe, describe_on
 from edgeq.compiler.model import CompiledModel
-from edgeq.compiler.planning import Planning, fitted_plan, plan_for
+from edgeq.compiler.planning import Planning, fitted_plan
 from edgeq.device.emulator.port import EMULATED
 from edgeq.device.emulator.server import Emulation
 from edgeq.device.emulator.virtual_board import VirtualBoard
@@ -43,7 +43,7 @@ def flash_files(board: Board, flash: bytes) -> dict[str, bytes]:
 
 class McuTarget(BoardTarget[Board]):
     def describe(self, model: CompiledModel) -> ModelInfo:
-        return describe(model, *plan_for(model.network, self.board, model.planning), self.board)
+        return describe_on(model, self.board)
 
     def cycles(self, model: CompiledModel) -> int:
         _, image = fitted_plan(model.network, self.board, model.planning)
@@ -92,7 +92,7 @@ class McuTarget(BoardTarget[Board]):
         code = flash[: report.code_bytes]
         is_whole = (
             seal(image) == image
-            and len(report.layers) == Image(image).step_count
+            and len(report.steps) == Image(image).step_count
             and flash == code.ljust(self.board.family.code_bytes, ERASED) + image
             and zlib.crc32(code) == report.code_crc
         )
@@ -120,7 +120,7 @@ class McuTarget(BoardTarget[Board]):
 
     def _runtime(self, port: serial.SerialBase, build: SavedBuild) -> tuple[BoardRuntime, range]:
         runtime = BoardRuntime(port, self.board, Image(build.image.data))
-        return runtime, range(len(build.report.layers))
+        return runtime, range(len(build.report.steps))
 
     def _flasher(self, build: SavedBuild, to: Connection, progress: Progress) -> Flasher:
         drive_file = flash_files(self.board, build.flash)[self.board.family.drive_file]

@@ -35,7 +35,7 @@ class Session:
 
     @property
     def step_count(self) -> int:
-        return len(self.plan.steps)
+        return len(self.plan.runtime_steps)
 
     def write_input(self, sample: Values) -> None:
         self.runtime.write_input(sample.astype(self.plan.network.input_dtype).tobytes())
@@ -51,9 +51,12 @@ class Session:
         return self.read_output()
 
     def steps(self, sample: Values) -> Iterator[tuple[str, str, Tensor, Values]]:
-        """Runs step by step, and gives the name, the kernel, the output and its values."""
+        """Runs step by step, and gives the name, the kernel, the output and its values.
+
+        Of a cascade, only the last output is ever whole.
+        """
         self.write_input(sample)
-        for index, step in enumerate(self.plan.steps):
+        for index, (*earlier, step) in enumerate(self.plan.runtime_steps):
             self.runtime.step(index)
             layer, tensor = step.operation.layer, step.operation.output
             if isinstance(layer, Output):
@@ -62,4 +65,7 @@ class Session:
             else:
                 stored = self.runtime.read_arena(self.plan.offsets[tensor], 4 * qwords(tensor))
                 values = unpack(tensor, stored)
-            yield layer.name, step.variant.kernel, tensor, values
+            if earlier:
+                yield f"{earlier[0].operation.layer.name} to {layer.name}", "loop", tensor, values
+            else:
+                yield layer.name, step.variant.kernel, tensor, values

@@ -197,4 +197,4 @@ static EQ_COLD eq_status run(const eq_call *call)
 }
 
 const eq_kernel eq_kernel_conv_chained = {
-    1, 1, sizeof(eq_conv_chained_params), EQ_VIEWS, check, run};
+    1, 1, sizeof(eq_conv_chained_params), EQ_HANDS_OVER, check, run};

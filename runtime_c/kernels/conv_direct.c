@@ -145,4 +145,5 @@ static eq_status run(const eq_call *call)
     return EQ_OK;
 }
 
-const eq_kernel eq_kernel_conv_direct = {1, 1, sizeof(eq_conv_direct_params), EQ_VIEWS, check, run};
+const eq_kernel eq_kernel_conv_direct = {
+    1, 1, sizeof(eq_conv_direct_params), EQ_HANDS_OVER, check, run};

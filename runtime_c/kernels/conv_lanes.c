@@ -216,4 +216,5 @@ static eq_status run(const eq_call *call)
     return EQ_OK;
 }
 
-const eq_kernel eq_kernel_conv_lanes = {1, 1, sizeof(eq_conv_lanes_params), EQ_VIEWS, check, run};
+const eq_kernel eq_kernel_conv_lanes = {
+    1, 1, sizeof(eq_conv_lanes_params), EQ_HANDS_OVER, check, run};

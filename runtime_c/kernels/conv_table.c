@@ -231,4 +231,5 @@ static eq_status run(const eq_call *call)
     return EQ_OK;
 }
 
-const eq_kernel eq_kernel_conv_table = {1, 1, sizeof(eq_conv_table_params), EQ_VIEWS, check, run};
+const eq_kernel eq_kernel_conv_table = {
+    1, 1, sizeof(eq_conv_table_params), EQ_HANDS_OVER, check, run};

@@ -8,7 +8,7 @@ EQ_NOINLINE void finish_sums(const eq_tiles *tiles, const eq_word_sums *word, ui
 {
     const eq_finish *finish = &tiles->params->finish;
     const uint32_t channels = tiles->out->channels, shift = lane / 2 * 16, stride = 2 * word->words;
-    const bool is_plain = finish->kind == EQ_FINISH_SUMS && !eq_is_codes(tiles->out);
+    const bool is_plain = finish->kind == EQ_FINISH_SUMS && tiles->out->layout == EQ_LAYOUT_WORDS;
     const int32_t all = (uint16_t)(word->all[lane % 2] >> shift);
     const uint32_t *acc = word->acc + lane % 2 * word->words;
     for (uint32_t c = 0; c < channels; c += EQ_QWORD_CODES) {

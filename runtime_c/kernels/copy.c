@@ -23,6 +23,20 @@ static EQ_COLD bool check(const eq_call *call)
     return channels == out.view.channels && eq_sizes_are(call, 0, 0) && eq_weights_are(call, 0);
 }
 
+EQ_NOINLINE void copy_words(const eq_any_word *source, eq_any_word *target, uint32_t count)
+{
+    for (; count >= 4; count -= 4, source += 4, target += 4) {
+        const uint32_t four[4] = {source[0], source[1], source[2], source[3]};
+        EQ_UNROLL
+        for (uint32_t i = 0; i < 4; i++) {
+            target[i] = four[i];
+        }
+    }
+    while (count--) {
+        *target++ = *source++;
+    }
+}
+
 /* Copies `count` neighbouring elements. `from` and `to` count bits, and no element crosses a word.
  * Where the layouts agree and both places start a word, whole words go at once. */
 static void copy_elements(const eq_part *in, uint32_t from, const eq_part *out, uint32_t to,
@@ -35,9 +49,10 @@ static void copy_elements(const eq_part *in, uint32_t from, const eq_part *out, 
     eq_any_word *target = out->view.data;
     const uint32_t end = to + count * out_bits;
     if (in_bits == out_bits && (from | to) % 32 == 0) {
-        for (; end - to >= 32; from += 32, to += 32) {
-            target[to / 32] = source[from / 32];
-        }
+        const uint32_t words = (end - to) / 32;
+        copy_words(source + from / 32, target + to / 32, words);
+        from += 32 * words;
+        to += 32 * words;
     }
     for (; to != end; from += in_bits, to += out_bits) {
         const uint32_t value = source[from / 32] >> from % 32 & in_mask & mask;

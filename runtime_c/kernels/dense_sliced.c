@@ -177,4 +177,5 @@ static eq_status run(const eq_call *call)
     return EQ_OK;
 }
 
-const eq_kernel eq_kernel_dense_sliced = {1, 1, sizeof(eq_dense_params), EQ_VIEWS, check, run};
+const eq_kernel eq_kernel_dense_sliced = {
+    1, 1, sizeof(eq_dense_params), EQ_HANDS_OVER, check, run};

@@ -253,4 +253,4 @@ static EQ_COLD eq_status run(const eq_call *call)
 }
 
 const eq_kernel eq_kernel_depthwise_direct = {
-    1, 1, sizeof(eq_depthwise_params), EQ_VIEWS, check, run};
+    1, 1, sizeof(eq_depthwise_params), EQ_HANDS_OVER, check, run};

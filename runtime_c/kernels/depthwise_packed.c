@@ -163,4 +163,4 @@ static eq_status run(const eq_call *call)
 }
 
 const eq_kernel eq_kernel_depthwise_packed = {
-    1, 1, sizeof(eq_depthwise_params), EQ_VIEWS, check, run};
+    1, 1, sizeof(eq_depthwise_params), EQ_HANDS_OVER, check, run};

@@ -1,5 +1,7 @@
-/* Moves elements: padding, slicing, joining, upsampling, and shuffles of pixels and channels. */
+/* Moves elements by a table of places, where strides cannot say it: mirrored borders, uneven
+ * resizing, and shuffles. */
 #include "eq_kernel.h"
+#include "runs.h"
 
 static uint32_t entries(const eq_call *call)
 {
@@ -33,9 +35,39 @@ static int32_t element(const eq_call *call, uint32_t y, uint32_t x, uint32_t c)
     return value;
 }
 
+/* Copies whole pixels, if each is a run of the only input. Otherwise it returns false, and may have
+ * written a part of the output. */
+static bool copy_pixels(const eq_call *call)
+{
+    const eq_gather_params *params = call->params;
+    const eq_view *in = call->in, *out = &call->out;
+    if (!params->is_separable || out->channels > eq_elements(in)) {
+        return false;
+    }
+    const int32_t *rows = (const int32_t *)(params + 1) + out->channels;
+    const int32_t *columns = rows + out->height, *channels = columns + out->width;
+    for (uint32_t c = 1; c < out->channels; c++) {
+        if (channels[c] != (int64_t)channels[0] + c) {
+            return false;
+        }
+    }
+    eq_runs pixel = {0, 0, out->channels, 1, 0, 0};
+    for (uint32_t y = 0; y < out->height; y++) {
+        for (uint32_t x = 0; x < out->width; x++, pixel.to += out->channels) {
+            const uint64_t place = (uint64_t)((int64_t)rows[y] + columns[x] + channels[0]);
+            if (place > eq_elements(in) - out->channels) {
+                return false;
+            }
+            pixel.from = (uint32_t)place;
+            eq_copy_runs(in, out, &pixel);
+        }
+    }
+    return true;
+}
+
 static eq_status run(const eq_call *call)
 {
-    return eq_each_element(call, element);
+    return copy_pixels(call) ? EQ_OK : eq_each_element(call, element);
 }
 
 const eq_kernel eq_kernel_gather = {

@@ -19,9 +19,15 @@ EQ_INLINE uint32_t maxima(const eq_view *in, eq_area area, uint32_t channel, uin
     return best ^ flips;
 }
 
+static uint32_t larger(uint32_t a, uint32_t b) { return eq_max_codes(a, b); }
+
 static eq_status run(const eq_call *call)
 {
     const eq_view *out = &call->out;
+    if (out->channels % EQ_QWORD_CODES == 0) {
+        eq_pool_words(call, 2, larger);
+        return EQ_OK;
+    }
     for (uint32_t c = 0; c < out->channels; c += EQ_QWORD_CODES) {
         const uint32_t count = eq_min(out->channels - c, EQ_QWORD_CODES);
         uint32_t flips = 0;

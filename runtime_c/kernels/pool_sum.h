@@ -18,6 +18,15 @@ EQ_INLINE bool eq_pool_sum_check(const eq_call *call)
            eq_sizes_are(call, sizeof *params + 4 * factors, 0);
 }
 
+/* Takes 1 to 16 sums of the pixel whose channel 0 has the index `pixel`, from `channel` on. */
+typedef void (*eq_take_sums)(const eq_call *call, uint32_t pixel, uint32_t channel, int32_t *sums,
+                             uint32_t count);
+
+/* Computes every output less `low`, for an input of codes. The call's parameters start with an
+ * eq_pool_sum_params. `factors` may be null. */
+void eq_pool_sum_codes(const eq_call *call, const uint32_t *factors, uint32_t low,
+                       eq_take_sums take);
+
 /* Computes one output. `add` takes a sum, an element and `zero`; `scale` a sum and a factor.
  * `layout` is the input's, so that a caller can make it a constant. */
 EQ_INLINE int32_t eq_pool_sum(const eq_call *call, uint32_t y, uint32_t x, uint32_t c,

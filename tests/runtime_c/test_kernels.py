@@ -17,7 +17,7 @@ from edgeq.plan.planner import assemble, plan
 from edgeq.report.summary import fit
 from testkit.boards import emulated_runtime
 from testkit.images import HAND_BUILT
-from testkit.networks import Case, Maker, either_version, random_case, seeds
+from testkit.networks import Case, Maker, cascaded_case, either_version, random_case, seeds
 
 
 @pytest.mark.parametrize("version", [None, 2])
@@ -52,7 +52,8 @@ def test_random_networks_on_the_emulated_core(board, seed):
 def test_the_random_networks_reach_every_kernel_and_maps_wider_than_a_block():
     cases = [random_case(seed) for seed in range(600)]
     on_vectors = [random_case(seed, core=AVX2_CORE) for seed in range(20)]
-    kernels = set().union(*(case.kernels for case in cases + on_vectors))
+    cascaded = [cascaded_case(seed) for seed in range(4)]
+    kernels = set().union(*(case.kernels for case in cases + on_vectors + cascaded))
     assert kernels | {name for make in HAND_BUILT for name in make(0).image.kernels} == set(KERNELS)
     tables = [s for case in cases for s in case.plan.steps if s.variant.kernel == "conv_table"]
     assert max(step.operation.output.shape[1] for step in tables) > 256
@@ -93,7 +94,7 @@ def test_every_variant_with_byte_lanes_at_their_limit(runtime, width):
             case.check(runtime(case.image))
 
 
-@pytest.mark.parametrize(("inputs", "kernel"), [(10922, "conv_table"), (10923, "conv_direct")])
+@pytest.mark.parametrize(("inputs", "kernel"), [(10922, "conv_table"), (10923, "conv_chained")])
 @pytest.mark.parametrize("finish", [True, False])
 def test_sums_at_the_edge_of_16_bits(inputs, kernel, finish):
     maker = Maker(0, (1, 5, inputs), high=3)

@@ -15,7 +15,7 @@ from pathlib import Path
 from edgeq.csource import PROTOCOL, RUNTIME_DIR, runtime_sources
 from testkit.boards import small_case
 from testkit.images import HAND_BUILT
-from testkit.networks import either_version, random_case
+from testkit.networks import cascaded_case, either_version, random_case
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -47,6 +47,8 @@ def seeds(target):
         )
         small = (x.image for x in cases if x.plan.arena_bytes < 2**15)
         yield from (image.data for image in small if len(image.data) < 3000)
+        cascaded = (cascaded_case(seed).image.data for seed in range(40))
+        yield from (data for data in cascaded if len(data) < 12000)
         yield from (make(seed).image.data for make in HAND_BUILT for seed in range(40))
         yield from (path.read_bytes() for path in sorted(FORMATS.glob("image-*.eqb")))
     elif target == "agent":

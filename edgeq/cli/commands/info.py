@@ -59,11 +59,27 @@ def print_result(result: "edgeq.ModelInfo") -> None:
             say(f"{name:8} {used:,} of {limit:,} bytes on {result.board} ({used / limit:.0%})")
     if result.cycles:
         say(f"Cycles   {_cycles(result.cycles, result)}")
+    if len(result.ram_choices) > 1:
+        _print_choices(result)
     for note in result.notes:
         say(f"Note: {note}")
     if result.board:
         verdict = "fits" if result.fits else "does not fit"
         say(" ".join([f"The model {verdict} {result.board}.", *result.problems]))
+
+
+def _print_choices(result: "edgeq.ModelInfo") -> None:
+    rows = [
+        (
+            f"--ram {x.ram if x.ram % 1024 else f'{x.ram // 1024}K'}",
+            x.arena_bytes,
+            f"{x.cycles / (result.cycles or x.cycles) - 1:+.0%}",
+            "in cascades" if x.has_cascades else "",
+        )
+        for x in result.ram_choices
+    ]
+    print()
+    table(["With", "Arena", "Cycles", ""], rows, 1)
 
 
 def _cycles(cycles: int, result: "edgeq.ModelInfo") -> str:

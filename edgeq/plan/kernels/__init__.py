@@ -3,6 +3,8 @@
 from edgeq.hardware.cores import CORES, DEFAULT_CORE
 from edgeq.plan.fusion import Operation
 from edgeq.plan.kernels import (
+    add,
+    average,
     conv_chained,
     conv_direct,
     conv_lanes,
@@ -12,6 +14,7 @@ from edgeq.plan.kernels import (
     depthwise,
     floats,
     gather,
+    move,
     unweighted,
 )
 from edgeq.plan.kernels.variant import Variant
@@ -27,6 +30,9 @@ _MODULES = (
     depthwise,
     dense,
     floats,
+    add,
+    average,
+    move,
     gather,
     unweighted,
 )
@@ -35,4 +41,6 @@ _MODULES = (
 def variants_of(operation: Operation, core: str = DEFAULT_CORE) -> list[Variant]:
     """The ways to run the operation, with their costs on `core`. All give the same integers."""
     costs = CORES[core].costs
+    if operation.added is not None:
+        return add.behind(variants_of(Operation(operation.layer), core), operation.added, costs)
     return [variant for module in _MODULES for variant in module.variants(operation, costs)]

@@ -1,5 +1,6 @@
-"""The kernel that moves elements, and its tables of places."""
+"""The kernel that moves elements by tables of places."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -11,6 +12,7 @@ from edgeq.hardware.cores import KernelCosts
 from edgeq.network import Gather
 from edgeq.plan.fusion import Operation
 from edgeq.plan.kernels.costs import by_core
+from edgeq.plan.kernels.move import run_cycles
 from edgeq.plan.kernels.variant import Variant
 
 _FILL = -(2**31)
@@ -18,9 +20,24 @@ _FILL = -(2**31)
 
 
 def variants(operation: Operation, core: KernelCosts) -> Iterator[Variant]:
-    if isinstance(operation.layer, Gather):
-        cycles = 400 + operation.output.size * by_core(core, 90, 120)
-        yield Variant("gather", partial(_params, operation.layer), cycles)
+    layer = operation.layer
+    if not isinstance(layer, Gather):
+        return
+    source, (height, width, channels) = layer.inputs[0], layer.output.shape
+    pixel = channels * by_core(core, 90, 120)
+    if _moves_whole_pixels(layer):
+        unit = math.gcd(channels, source.channels, int(layer.index[0, 0, 0]))
+        pixel = by_core(core, 110, 150) + run_cycles(channels, unit, source, layer.output, core)
+    yield Variant("gather", partial(_params, layer), 400 + height * width * pixel)
+
+
+def _moves_whole_pixels(layer: Gather) -> bool:
+    """Whether the kernel can copy each pixel as one run."""
+    index = layer.index
+    is_inside = index.min() >= 0 and index.max() < layer.inputs[0].size
+    return (
+        bool(is_inside and (np.diff(index) == 1).all()) and _separated(index[..., :1]) is not None
+    )
 
 
 def _separated(places: NDArray[np.int64]) -> NDArray[np.int64] | None:

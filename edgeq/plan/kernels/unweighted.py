@@ -8,6 +8,7 @@ from edgeq.csource import FORMAT
 from edgeq.hardware.cores import KernelCosts
 from edgeq.network import Affine, Layer, Lookup, Mean, Pool, SumPool, Threshold
 from edgeq.plan.fusion import Input, Operation, Output
+from edgeq.plan.kernels.average import sum_cycles
 from edgeq.plan.kernels.costs import by_core
 from edgeq.plan.kernels.packing import pack_bits, pack_finish, pack_window
 from edgeq.plan.kernels.variant import Variant
@@ -29,7 +30,7 @@ def variants(operation: Operation, core: KernelCosts) -> Iterator[Variant]:
         case Pool():
             kernel = "pool_packed" if layer.output.bits == 2 else "pool_direct"
             yield variant(kernel, pack_window(layer.window), pack_bits(layer.minimum))
-        case SumPool():
+        case SumPool() if operation.finish is None:
             window = pack_window(layer.window)
             params = FORMAT.pack("eq_pool_sum_params", window=window, zero=layer.zero)
             factors = np.concatenate([layer.row_factors, layer.column_factors]).astype("<u4")
@@ -56,6 +57,8 @@ def _cycles(layer: Layer, core: KernelCosts) -> float:
             each = {2: by_core(core, 2, 3.8), 8: 1.5, 32: 6 if output.is_float else 22}[output.bits]
         case Output():
             return 80 + output.size * (2.5 if output.is_codes else 10)
+        case SumPool() if layer.inputs[0].is_codes:
+            return sum_cycles(layer, core) + 10 * output.size
         case Pool() | SumPool():
             each = _pool_cycles(layer, core)
         case Mean():
@@ -76,10 +79,11 @@ def _pool_cycles(layer: Pool | SumPool, core: KernelCosts) -> float:
     rows = min(layer.window.height, source.shape[0])
     taps = rows * min(layer.window.width, source.shape[1])
     if isinstance(layer, SumPool):
-        tap = by_core(core, 10, 7)
-        if source.is_float or source.bits == 2:
-            tap = by_core(core, 17, 100 if source.is_float else 45)
+        tap = by_core(core, 17, 100) if source.is_float else by_core(core, 10, 7)
         return by_core(core, 180, 250) + 7 * rows + taps * tap
+    if source.is_codes and source.channels * source.bits % 32 == 0:
+        tap = by_core(core, 15, 20) if source.bits == 2 else by_core(core, 10, 25)
+        return (by_core(core, 45, 70) + 9 * rows + taps * tap) * source.bits / 32
     if source.bits == 2:
         qwords = ceil_div(source.channels, QWORD_CODES)
         return by_core(core, 220 + 27 * taps, 300 + 37 * taps) * qwords / source.channels

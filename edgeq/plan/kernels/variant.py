@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+_CALL_CYCLES = 60
+"""What calling a step adds to its kernel's own estimate."""
+
 
 @dataclass(frozen=True)
 class Kn2row:
@@ -33,6 +36,20 @@ class Variant:
     kn2row: Kn2row = Kn2row()
     settings: dict[str, int] = field(default_factory=dict)
     """With `kernel`, the settings tell it from the other variants of its operation."""
+    caller: str = ""
+    """The kernel that the step names, if that is another one, which calls `kernel`."""
+
+    @property
+    def step_cycles(self) -> float:
+        """The estimate of one whole call."""
+        return _CALL_CYCLES + self.cycles + self.other_cycles
+
+
+def fastest_within(variants: Iterable[Variant], room: int) -> Variant:
+    """The fastest variant whose scratch fits `room`, or else the one that comes closest."""
+    return min(
+        variants, key=lambda v: (max(v.scratch_bytes - room, 0), v.step_cycles, v.scratch_bytes)
+    )
 
 
 _WORTHWHILE = 0.99
