@@ -113,14 +113,9 @@ static void put_some(const eq_finish *finish, const eq_view *out, uint32_t index
     eq_put(out, index, sums, count);
 }
 
-void eq_finish_put(const eq_finish *finish, const eq_view *out, uint32_t pixel, uint32_t channel,
-                   int32_t *sums, uint32_t count)
+void eq_finish_store(const eq_finish *finish, const eq_view *out, uint32_t pixel, uint32_t channel,
+                     int32_t *sums, uint32_t count)
 {
-    if (out->layout == EQ_LAYOUT_SINK) {
-        const eq_sink *sink = out->data;
-        sink->put(sink, pixel, channel, sums, count);
-        return;
-    }
     for (uint32_t i = 0; i < count; i += EQ_QWORD_CODES) {
         const uint32_t before = eq_finish_bytes(finish, channel + i) / 4;
         put_some(finish, out, pixel + channel + i, eq_finish_records(finish) + before, sums + i,

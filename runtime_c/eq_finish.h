@@ -76,7 +76,19 @@ uint32_t eq_codes_of(const int32_t *sums, uint32_t stride, const int32_t *record
 
 /* Finishes and stores `count` channels of one pixel, from `channel` on. `pixel` is the index of its
  * channel 0. `sums` is overwritten. */
-void eq_finish_put(const eq_finish *finish, const eq_view *out, uint32_t pixel, uint32_t channel,
-                   int32_t *sums, uint32_t count);
+void eq_finish_store(const eq_finish *finish, const eq_view *out, uint32_t pixel, uint32_t channel,
+                     int32_t *sums, uint32_t count);
+
+/* Does the same, unless the output is a sink. */
+EQ_INLINE void eq_finish_put(const eq_finish *finish, const eq_view *out, uint32_t pixel,
+                             uint32_t channel, int32_t *sums, uint32_t count)
+{
+    if (out->layout == EQ_LAYOUT_SINK) {
+        const eq_sink *sink = out->data;
+        sink->put(sink, pixel, channel, sums, count);
+    } else {
+        eq_finish_store(finish, out, pixel, channel, sums, count);
+    }
+}
 
 #endif

@@ -51,7 +51,8 @@ static EQ_COLD bool check(const eq_call *call)
                            out->layout == EQ_LAYOUT_BYTES && !params->convolution;
     if (!eq_is_codes(out) || branch->layout > EQ_LAYOUT_WORDS || !has_shape(branch, out) ||
         exact->finish.kind != EQ_FINISH_AFFINE || !eq_finish_is_valid(&exact->finish, out) ||
-        (params->lifts[0] | params->lifts[1] | exact->input_shifts[0] | exact->input_shifts[1]) > 31 ||
+        (params->lifts[0] | params->lifts[1]) > 31 ||
+        (exact->input_shifts[0] | exact->input_shifts[1]) > 31 ||
         (params->is_uniform && !are_bytes) || params->convolution >= EQ_KERNEL_COUNT ||
         call->step->params_bytes < own_bytes(call)) {
         return false;

@@ -10,10 +10,15 @@
 #include "eq_finish.h"
 #include "eq_kernel.h"
 
-enum { EQ_ADD_RECORD_WORDS = sizeof(eq_affine) / 4 + 2 };
+enum {
+    EQ_ADD_RECORD_WORDS = sizeof(eq_affine) / 4 + 2,
+    /* An estimate is in doubt if none of these bits is set. */
+    EQ_SURE_BITS = (1 << EQ_FRACTION_BITS) - 2 * EQ_ESTIMATE_MARGIN
+};
 
 typedef struct {
-    eq_sink sink; /* takes values of the first input, and stores the results */
+    eq_sink sink;    /* takes values of the first input, and stores the results */
+    eq_sink general; /* does the same for any channels, where `sink` is a faster special case */
     const eq_add_params *params;
     const eq_estimate *estimates;
     const eq_view *branch, *out; /* the second input, and the output */
@@ -21,6 +26,13 @@ typedef struct {
 
 /* Sets the sink for the layouts of the branch and of the output. */
 void eq_adder_choose(eq_adder *adder);
+
+/* The sinks of add_arm.c, for a branch that is PACKED or WORDS. The output's pixels are whole
+ * qwords of codes from 0 to 3. */
+void eq_add_to_codes(const eq_sink *sink, uint32_t pixel, uint32_t channel, const int32_t *sums,
+                     uint32_t count);
+void eq_add_to_words(const eq_sink *sink, uint32_t pixel, uint32_t channel, const int32_t *sums,
+                     uint32_t count);
 
 /* Adds all of `first` to the branch. All three tensors are BYTES, and the adder is uniform. */
 void eq_add_bytes(const eq_adder *adder, const uint8_t *first);

@@ -1,8 +1,6 @@
 /* The inner loops of the add kernel. add.h has the method. */
 #include "add.h"
 
-#define SURE_BITS ((1u << EQ_FRACTION_BITS) - 2 * EQ_ESTIMATE_MARGIN)
-
 /* Adds the upper word of a product. Without a long multiplication, the two lower halves' product is
  * left out, and the result may be 2 less. */
 EQ_INLINE int32_t add_upper(int32_t sum, int32_t a, int32_t b)
@@ -31,23 +29,20 @@ static EQ_COLD EQ_ONE_COPY int32_t exactly(const eq_adder *adder, const eq_estim
     const eq_add_params *params = adder->params;
     const eq_finish *finish = &params->exact.finish;
     int32_t inputs[EQ_QWORD_CODES + 1];
-    inputs[0] = (int32_t)((uint32_t)((int32_t)x >> params->lifts[0]) << params->exact.input_shifts[0]);
-    inputs[EQ_QWORD_CODES] =
-        (int32_t)((uint32_t)((int32_t)y >> params->lifts[1]) << params->exact.input_shifts[1]);
+    const uint32_t *lifts = params->lifts, *shifts = params->exact.input_shifts;
+    inputs[0] = (int32_t)((uint32_t)((int32_t)x >> lifts[0]) << shifts[0]);
+    inputs[EQ_QWORD_CODES] = (int32_t)((uint32_t)((int32_t)y >> lifts[1]) << shifts[1]);
     const int32_t *record =
         eq_finish_records(finish) + (terms - adder->estimates) * EQ_ADD_RECORD_WORDS;
     eq_affine_apply(finish, record, 2, inputs, 1);
     return (int32_t)((uint32_t)inputs[0] << EQ_FRACTION_BITS);
 }
 
-/* The code, kept from 0 to `most`. `terms` is `place` itself, or a copy that stays in registers. */
-EQ_INLINE uint32_t code_of(const eq_adder *adder, const eq_estimate *place,
-                           const eq_estimate *terms, uint32_t x, uint32_t y, int32_t most)
+EQ_INLINE bool is_in_doubt(int32_t value) { return EQ_RARELY(!((uint32_t)value & EQ_SURE_BITS)); }
+
+/* An estimate's whole part, kept from 0 to `most`, which is 3 or 255. */
+EQ_INLINE uint32_t saturated(int32_t value, int32_t most)
 {
-    int32_t value = estimate(terms, x, y);
-    if (EQ_RARELY(!((uint32_t)value & SURE_BITS))) {
-        value = exactly(adder, place, x, y);
-    }
 #if EQ_ARM_DSP
     if (most == 3) {
         __asm__("usat %0, #2, %1, asr %2" : "=r"(value) : "r"(value), "I"(EQ_FRACTION_BITS));
@@ -59,6 +54,14 @@ EQ_INLINE uint32_t code_of(const eq_adder *adder, const eq_estimate *place,
     value >>= EQ_FRACTION_BITS;
     return (uint32_t)(value < 0 ? 0 : value > most ? most : value);
 #endif
+}
+
+/* `terms` is `place` itself, or a copy of it that stays in registers. */
+EQ_INLINE uint32_t code_of(const eq_adder *adder, const eq_estimate *place,
+                           const eq_estimate *terms, uint32_t x, uint32_t y, int32_t most)
+{
+    const int32_t value = estimate(terms, x, y);
+    return saturated(is_in_doubt(value) ? exactly(adder, place, x, y) : value, most);
 }
 
 /* The loops saturate at the ends of the layout. This applies any narrower limits. */
@@ -156,7 +159,14 @@ void eq_adder_choose(eq_adder *adder)
         {{packed_to_packed}, {bytes_to_packed}, {words_to_packed}},
         {{packed_to_bytes}, {bytes_to_bytes}, {words_to_bytes}},
     };
-    adder->sink.put = sinks[adder->out->layout][adder->branch->layout].put;
+    const eq_view *out = adder->out;
+    adder->sink.put = adder->general.put = sinks[out->layout][adder->branch->layout].put;
+#if EQ_ARM_DSP
+    if (eq_is_packed(out) && out->channels % EQ_QWORD_CODES == 0 && !is_limited(adder->params, 3) &&
+        adder->branch->layout != EQ_LAYOUT_BYTES) {
+        adder->sink.put = eq_is_packed(adder->branch) ? eq_add_to_codes : eq_add_to_words;
+    }
+#endif
 }
 
 /* A tensor is padded to a word, so four elements can go at a time up to its end. */

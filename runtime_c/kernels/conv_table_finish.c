@@ -1,32 +1,66 @@
 /* Table kn2row: from accumulators to outputs. conv_table.h has the method. */
 #include "conv_table.h"
 
+/* Gives the dot products of `count` channels under 1-bit weights, to a place for each lane. */
+EQ_NOINLINE void dots_of_signs(const eq_word_sums *word, const uint32_t *acc, uint32_t count,
+                               int32_t *const to[EQ_LANES])
+{
+    const uint32_t words = word->words, even = 0x80008000u - word->all[0];
+    const uint32_t odd = 0x80008000u - word->all[1];
+    int32_t *to0 = to[0], *to1 = to[1], *to2 = to[2], *to3 = to[3];
+    for (const int32_t *end = to0 + count; to0 != end; acc += 2 * words) {
+        /* The 0x8000 keeps a negative lane from borrowing. */
+        const uint32_t a = (even + 2 * acc[0]) ^ 0x80008000u;
+        const uint32_t b = (odd + 2 * acc[words]) ^ 0x80008000u;
+        *to0++ = (int16_t)a;
+        *to1++ = (int16_t)b;
+        *to2++ = (int32_t)a >> 16;
+        *to3++ = (int32_t)b >> 16;
+    }
+}
+
+/* The same under 2-bit weights, for one lane. */
+EQ_INLINE void dots_of_pairs(const eq_word_sums *word, const uint32_t *acc, uint32_t count,
+                             const int8_t *lowest, uint32_t lane, int32_t *sum)
+{
+    const uint32_t shift = lane / 2 * 16, stride = 2 * word->words;
+    const int32_t all = (uint16_t)(word->all[lane % 2] >> shift), *end = sum + count;
+    for (acc += lane % 2 * word->words; sum != end; acc += 2 * stride) {
+        *sum++ = 2 * (uint16_t)(*acc >> shift) + (uint16_t)(acc[stride] >> shift) + *lowest++ * all;
+    }
+}
+
 /* Finishes outputs other than codes, and 2-bit weights, by way of 32-bit sums. Plain sums go
  * straight to their place. */
-EQ_NOINLINE void finish_sums(const eq_tiles *tiles, const eq_word_sums *word, uint32_t lane,
-                             uint32_t pixel)
+EQ_NOINLINE void finish_sums(const eq_tiles *tiles, const eq_word_sums *word,
+                             const uint32_t pixels[EQ_LANES])
 {
     const eq_finish *finish = &tiles->params->finish;
-    const uint32_t channels = tiles->out->channels, shift = lane / 2 * 16, stride = 2 * word->words;
-    const bool is_plain = finish->kind == EQ_FINISH_SUMS && tiles->out->layout == EQ_LAYOUT_WORDS;
-    const int32_t all = (uint16_t)(word->all[lane % 2] >> shift);
-    const uint32_t *acc = word->acc + lane % 2 * word->words;
+    const eq_view *out = tiles->out;
+    const uint32_t channels = out->channels, bits = tiles->params->weight_bits;
+    const bool is_plain = finish->kind == EQ_FINISH_SUMS && out->layout == EQ_LAYOUT_WORDS;
     for (uint32_t c = 0; c < channels; c += EQ_QWORD_CODES) {
         const uint32_t count = eq_min(channels - c, EQ_QWORD_CODES);
-        int32_t own[EQ_QWORD_CODES];
-        int32_t *sum = is_plain ? (int32_t *)tiles->out->data + pixel + c : own, *end = sum + count;
-        if (tiles->params->weight_bits == 1) {
-            for (; sum != end; acc += stride) {
-                *sum++ = 2 * (uint16_t)(*acc >> shift) - all;
-            }
-        } else {
-            for (const int8_t *lowest = tiles->lowest + c; sum != end; acc += 2 * stride) {
-                *sum++ = 2 * (uint16_t)(*acc >> shift) + (uint16_t)(acc[stride] >> shift) +
-                         *lowest++ * all;
-            }
+        const uint32_t *acc = word->acc + c * bits * 2 * word->words;
+        int32_t own[EQ_LANES][EQ_QWORD_CODES], *to[EQ_LANES];
+        EQ_UNROLL
+        for (uint32_t lane = 0; lane < EQ_LANES; lane++) {
+            const bool is_stored = is_plain && pixels[lane] != EQ_NO_PIXEL;
+            to[lane] = is_stored ? (int32_t *)out->data + pixels[lane] + c : own[lane];
         }
-        if (!is_plain) {
-            eq_finish_put(finish, tiles->out, pixel, c, own, count);
+        if (bits == 1) {
+            dots_of_signs(word, acc, count, to);
+        }
+        for (uint32_t lane = 0; lane < EQ_LANES && (bits == 2 || !is_plain); lane++) {
+            if (pixels[lane] == EQ_NO_PIXEL) {
+                continue;
+            }
+            if (bits == 2) {
+                dots_of_pairs(word, acc, count, tiles->lowest + c, lane, to[lane]);
+            }
+            if (!is_plain) {
+                eq_finish_put(finish, out, pixels[lane], c, own[lane], count);
+            }
         }
     }
 }
@@ -56,13 +90,18 @@ EQ_INLINE void finish_word(const eq_tiles *tiles, const lane_rows *rows, uint32_
     const eq_finish *finish = &tiles->params->finish;
     const uint32_t *records = (const uint32_t *)eq_finish_records(finish);
     const uint32_t channels = tiles->out->channels;
-    const bool gives_codes = rows->gives_codes;
-    for (uint32_t c = 0;; word->acc += EQ_BATCH_CHANNELS * 2 * word->words) {
-        const uint32_t count = gives_codes ? eq_min(channels - c, EQ_BATCH_CHANNELS) : channels;
-        uint32_t codes[EQ_LANES][EQ_BATCH_QWORDS];
-        if (gives_codes) {
-            eq_table_threshold(word, records + 3 * c, count, codes);
+    if (!rows->gives_codes) {
+        uint32_t pixels[EQ_LANES];
+        for (uint32_t lane = 0; lane < EQ_LANES; lane++) {
+            pixels[lane] = pixel_of(tiles, rows, j, lane);
         }
+        finish_sums(tiles, word, pixels);
+        return;
+    }
+    for (uint32_t c = 0;; word->acc += EQ_BATCH_CHANNELS * 2 * word->words) {
+        const uint32_t count = eq_min(channels - c, EQ_BATCH_CHANNELS);
+        uint32_t codes[EQ_LANES][EQ_BATCH_QWORDS];
+        eq_table_threshold(word, records + 3 * c, count, codes);
         for (uint32_t lane = 0; lane < EQ_LANES; lane++) {
             const uint32_t pixel = pixel_of(tiles, rows, j, lane), index = pixel + c;
             if (pixel == EQ_NO_PIXEL) {
@@ -73,10 +112,8 @@ EQ_INLINE void finish_word(const eq_tiles *tiles, const lane_rows *rows, uint32_
                 for (uint32_t i = count / EQ_QWORD_CODES; i--;) {
                     qwords[i] = codes[lane][i];
                 }
-            } else if (gives_codes) {
-                eq_finish_codes(finish, tiles->out, index, codes[lane], count);
             } else {
-                finish_sums(tiles, word, lane, index);
+                eq_finish_codes(finish, tiles->out, index, codes[lane], count);
             }
         }
         if ((c += count) == channels) {

@@ -31,7 +31,8 @@ static eq_status run(const eq_call *call)
     eq_call part;
     eq_step step;
     narrow(call, &part, &step);
-    part.input = call->input + (params->first + call->repeat * params->advance) * params->input.bytes;
+    const uint32_t first = params->first + call->repeat * params->advance;
+    part.input = call->input + first * params->input.bytes;
     return eq_kernel_input.run(&part);
 }
 

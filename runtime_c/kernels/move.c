@@ -12,7 +12,8 @@ static EQ_COLD bool stays_inside(const eq_move *move, bool is_input, const eq_vi
 {
     int64_t low = is_input ? move->from : move->to, end = low + move->length;
     uint64_t elements = move->length;
-    for (const eq_move_level *level = move->levels; level != move->levels + EQ_MOVE_LEVELS; level++) {
+    for (uint32_t i = 0; i < EQ_MOVE_LEVELS; i++) {
+        const eq_move_level *level = move->levels + i;
         elements *= level->count;
         if (elements - 1 >= EQ_MAX_ELEMENTS) {
             return false;
@@ -67,7 +68,8 @@ static eq_status run(const eq_call *call)
     if (params->is_filled) {
         const uint32_t fill = params->fill;
         eq_any_word *word = out->data;
-        for (uint32_t left = eq_ceil_div(eq_elements(out) * eq_layout_bits(out->layout), 32); left--;) {
+        const uint32_t bits = eq_elements(out) * eq_layout_bits(out->layout);
+        for (uint32_t left = eq_ceil_div(bits, 32); left--;) {
             *word++ = fill;
         }
     }
