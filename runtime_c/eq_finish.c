@@ -11,7 +11,6 @@ EQ_COLD bool eq_finish_is_valid(const eq_finish *finish, const eq_view *out)
     return finish->kind <= EQ_FINISH_CODES && finish->levels <= EQ_MAX_LEVELS &&
            finish->rounding <= EQ_ROUND_DOWN && pool_is_valid(finish->pool_height, out->height) &&
            pool_is_valid(finish->pool_width, out->width) &&
-           (out->layout != EQ_LAYOUT_SINK || finish->kind == EQ_FINISH_SUMS) &&
            (gives_codes ? finish->levels == 3 && eq_is_packed(out) : !eq_is_pooled(finish));
 }
 
@@ -95,9 +94,10 @@ static int32_t thresholds_reached(int32_t sum, const int32_t *record, uint32_t l
 }
 
 /* Finishes and stores at most a qword's worth of channels. */
-static void put_some(const eq_finish *finish, const eq_view *out, uint32_t index,
+static void put_some(const eq_finish *finish, const eq_view *out, uint32_t pixel, uint32_t channel,
                      const int32_t *record, int32_t *sums, uint32_t count)
 {
+    const uint32_t index = pixel + channel;
     if (finish->kind == EQ_FINISH_CODES) {
         const uint32_t codes = eq_codes_of(sums, 1, record, count);
         eq_finish_codes(finish, out, index, &codes, count);
@@ -110,7 +110,12 @@ static void put_some(const eq_finish *finish, const eq_view *out, uint32_t index
     } else if (finish->kind == EQ_FINISH_AFFINE) {
         eq_affine_apply(finish, record, 1, sums, count);
     }
-    eq_put(out, index, sums, count);
+    if (out->layout == EQ_LAYOUT_SINK) {
+        const eq_sink *sink = out->data;
+        sink->put(sink, pixel, channel, sums, count);
+    } else {
+        eq_put(out, index, sums, count);
+    }
 }
 
 void eq_finish_store(const eq_finish *finish, const eq_view *out, uint32_t pixel, uint32_t channel,
@@ -118,7 +123,7 @@ void eq_finish_store(const eq_finish *finish, const eq_view *out, uint32_t pixel
 {
     for (uint32_t i = 0; i < count; i += EQ_QWORD_CODES) {
         const uint32_t before = eq_finish_bytes(finish, channel + i) / 4;
-        put_some(finish, out, pixel + channel + i, eq_finish_records(finish) + before, sums + i,
+        put_some(finish, out, pixel, channel + i, eq_finish_records(finish) + before, sums + i,
                  eq_min(count - i, EQ_QWORD_CODES));
     }
 }

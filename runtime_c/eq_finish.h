@@ -5,13 +5,21 @@
 #include "eq_view.h"
 
 /* A view of this layout, which no image can name, stores nothing. Its `data` is an eq_sink, which
- * takes the sums that eq_finish_put() is given. */
-enum { EQ_LAYOUT_SINK = 7 };
+ * takes the results of the finish. */
+enum { EQ_LAYOUT_SINK = 7, EQ_SINK_CHANNELS = 128 };
 
-typedef struct eq_sink {
-    void (*put)(const struct eq_sink *sink, uint32_t pixel, uint32_t channel, const int32_t *sums,
-                uint32_t count);
-} eq_sink;
+typedef struct eq_sink eq_sink;
+
+/* Takes `count` channels from `channel` on, of the pixel whose channel 0 has the index `pixel`. */
+typedef void eq_sink_put(const eq_sink *sink, uint32_t pixel, uint32_t channel,
+                         const int32_t *values, uint32_t count);
+
+struct eq_sink {
+    eq_sink_put *put;
+    /* Unless it is null, this takes `count` elements from each row of `bytes`, for two places. */
+    void (*put_bytes)(const eq_sink *sink, uint32_t first, uint32_t second, uint32_t count);
+    uint8_t bytes[2][EQ_SINK_CHANNELS];
+};
 
 bool eq_finish_is_valid(const eq_finish *finish, const eq_view *out);
 
@@ -79,11 +87,11 @@ uint32_t eq_codes_of(const int32_t *sums, uint32_t stride, const int32_t *record
 void eq_finish_store(const eq_finish *finish, const eq_view *out, uint32_t pixel, uint32_t channel,
                      int32_t *sums, uint32_t count);
 
-/* Does the same, unless the output is a sink. */
+/* Does the same, but takes a shorter way where plain sums go to a sink. */
 EQ_INLINE void eq_finish_put(const eq_finish *finish, const eq_view *out, uint32_t pixel,
                              uint32_t channel, int32_t *sums, uint32_t count)
 {
-    if (out->layout == EQ_LAYOUT_SINK) {
+    if (out->layout == EQ_LAYOUT_SINK && finish->kind == EQ_FINISH_SUMS) {
         const eq_sink *sink = out->data;
         sink->put(sink, pixel, channel, sums, count);
     } else {

@@ -26,7 +26,7 @@ enum {
     EQ_VIEWS = 0,      /* whole words of tensors in version 1's layouts, given as `in` and `out` */
     EQ_ANY_LAYOUT = 1, /* any layout, so `check` must refuse those that `run` does not know */
     EQ_ANY_PART = 2,   /* any part of a tensor, found by eq_part_of(); `in` and `out` are unset */
-    EQ_HANDS_OVER = 4  /* an output that is a sink: each sum goes once through eq_finish_put() */
+    EQ_HANDS_OVER = 4  /* an output that is a sink: each result goes to it once */
 };
 
 /* `check` runs once, when the image is opened, with no arena. If it passes, `run` stays inside its

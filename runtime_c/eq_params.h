@@ -303,7 +303,7 @@ typedef struct {
 
 /* After the records of `exact` come as many eq_estimates, and then the convolution's parameters. */
 typedef struct {
-    uint32_t convolution; /* the kernel whose sums are the first input, or 0 */
+    uint32_t convolution; /* the kernel whose results are the first input, or 0 */
     uint32_t is_uniform;  /* 1 if one record and one estimate serve all channels */
     uint32_t lifts[2];    /* each input is shifted left by its own, for the estimate */
     uint32_t low;         /* the least code and the greatest */

@@ -187,9 +187,9 @@ class Maker:
         found = np.sort(np.where(self.random.random(picks.shape) < 0.1, extremes, found), axis=0)
         self.add(Threshold, (source,), Tensor(source.shape, 0, levels, True), found.T.copy(), flags)
 
-    def affine(self, *others):
+    def affine(self, *others, high=None):
         inputs, channels = (self.last, *others), self.last.channels
-        high = self.pick([3, 255, 2**20])
+        high = high or self.pick([3, 255, 2**20])
         peak = max(int(np.abs(self.values(tensor)).max()) for tensor in inputs) + 1
         shift = self.random.integers(0, 33, channels)
         gains = self.random.normal(size=(channels, len(inputs))) * high / peak
@@ -219,12 +219,12 @@ class Maker:
             shifts,
         )
 
-    def add_codes(self, branch, high=None):
+    def add_codes(self, branch, high=None, is_uniform=False):
         """Adds `branch`, as a residual block does: with fine multipliers, and one clamp."""
         inputs = self.pick([(self.last, branch), (branch, self.last)])
         high, channels = high or self.pick([3, 3, 2, 15, 255, 255]), branch.channels
         peaks = [np.abs(self.values(tensor)).max() + 1 for tensor in inputs]
-        rows = self.pick([1, channels])
+        rows = 1 if is_uniform else self.pick([1, channels])
         gains = self.random.normal(size=(rows, 2)) * high / peaks
         if self.pick(range(4)) == 0:  # ties are then common
             gains = np.rint(gains * 4) / 4
@@ -255,7 +255,7 @@ class Maker:
             branch, self.last = self.last, source
         self.same_conv(source.channels, bits, self.pick([1, 3]), 1, self.pick(range(4)) == 0)
         if kind == "both":
-            self.threshold(levels=source.high)
+            self.affine(high=255) if source.bits == 8 else self.threshold(levels=source.high)
         self.add_codes(branch, source.high if kind == "both" else None)
 
     def move(self, *others):
@@ -282,6 +282,12 @@ class Maker:
         """An average pool whose channels share one scale, as those of int8 models do."""
         source = self.last
         self.sum_pool()
+        if min(source.shape[:2]) > 1 and self.pick([True, False]):
+            size = [side // 2 for side in source.shape[:2]]
+            rows, columns = (np.ones(side, np.int64) for side in size)
+            self.layers.pop()
+            sums = Tensor((*size, source.channels), 0, 0)
+            self.add(SumPool, (source,), sums, Window(2, 2, 2, 2), 1, rows, columns)
         sums, ones = self.last, np.ones(source.channels, np.int64)
         taps = self.layers[-1].window.height * self.layers[-1].window.width
         peak = taps * int(

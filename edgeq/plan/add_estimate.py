@@ -40,6 +40,13 @@ class Estimate:
         return float((values % _ONE < 2 * _MARGIN).mean())
 
 
+def is_uniform(layer: Affine) -> bool:
+    """Whether it adds bytes to bytes, in the same way for all channels."""
+    records = np.column_stack([layer.multipliers, layer.bias, layer.shift, layer.guard])
+    are_bytes = all(tensor.bits == 8 for tensor in (*layer.inputs, layer.output))
+    return are_bytes and bool((records == records[0]).all())
+
+
 def _peak(tensor: Tensor) -> int:
     return max(-tensor.low, tensor.high, 1)
 

@@ -15,7 +15,7 @@ from edgeq.network import (
     Threshold,
     Window,
 )
-from edgeq.plan.add_estimate import estimate_of
+from edgeq.plan.add_estimate import estimate_of, is_uniform
 
 Finish = Threshold | Affine | None
 
@@ -41,17 +41,13 @@ class Operation:
     """The layer that takes the sums as they are made, so that they are never stored."""
     pool: Pool | None = None
     """The pool that takes the codes in the same way."""
+    added: Affine | None = None
+    """The layer that adds a branch, its second input, to the sums or to the finish's codes."""
 
     @property
     def inputs(self) -> tuple[Tensor, ...]:
-        """The tensors that its step reads: the layer's, and then any others of the finish."""
-        return self.layer.inputs + (self.finish.inputs[1:] if self.finish else ())
-
-    @property
-    def added(self) -> Affine | None:
-        """The finish, if it adds a branch to the sums."""
-        finish = self.finish
-        return finish if isinstance(finish, Affine) and len(finish.inputs) == 2 else None
+        """The tensors that its step reads: the layer's, and then any branch."""
+        return self.layer.inputs + (self.added.inputs[1:] if self.added else ())
 
     @property
     def overwritable(self) -> tuple[Tensor, ...]:
@@ -64,7 +60,7 @@ class Operation:
 
     @property
     def output(self) -> Tensor:
-        return (self.pool or self.finish or self.layer).output
+        return (self.added or self.pool or self.finish or self.layer).output
 
     @property
     def sums_size(self) -> tuple[int, int]:
@@ -100,7 +96,7 @@ def _extended(source: Operation, layer: Layer) -> Operation | None:
     # One pixel of sums is not worth a kernel that version 1 of the image lacks.
     is_map = source.output.size > source.output.channels
     is_average = isinstance(source.layer, SumPool) and source.inputs[0].is_codes and is_map
-    if not (is_conv or is_average) or source.pool:
+    if not (is_conv or is_average) or source.pool or source.added:
         return None
     if isinstance(layer, Pool) and is_conv and source.gives_codes and _tiles_its_input(layer):
         return replace(source, pool=layer)
@@ -113,9 +109,18 @@ def _extended(source: Operation, layer: Layer) -> Operation | None:
 
 
 def _with_branch(layer: Layer, sole: list[Operation]) -> Operation | None:
-    """The last convolution of `sole`, which only `layer` reads, with that sum as its finish."""
-    convs = [x for x in sole if isinstance(x.layer, Conv) and x.finish is None]
-    if not (convs and isinstance(layer, Affine) and estimate_of(layer)):
+    """The last convolution of `sole`, which only `layer` reads, with that sum in its finish."""
+    if not (isinstance(layer, Affine) and estimate_of(layer)):
+        return None
+    # Of a finish's codes, only bytes from the affine op are handed over as fast as they are stored.
+    convs = [
+        x
+        for x in sole
+        if isinstance(x.layer, Conv)
+        and not x.added
+        and (x.finish is None or (isinstance(x.finish, Affine) and is_uniform(layer)))
+    ]
+    if not convs:
         return None
     if convs[-1].output is layer.inputs[1]:
         layer = replace(
@@ -124,7 +129,7 @@ def _with_branch(layer: Layer, sole: list[Operation]) -> Operation | None:
             multipliers=layer.multipliers[:, ::-1],
             input_shifts=layer.input_shifts[::-1],
         )
-    return replace(convs[-1], finish=layer)
+    return replace(convs[-1], added=layer)
 
 
 def fuse(network: Network) -> list[Operation]:
@@ -138,7 +143,7 @@ def fuse(network: Network) -> list[Operation]:
         if len(layer.inputs) == len(sole) == 1:
             fused = _extended(sole[0], layer)
         if fused:
-            del made[(fused.pool or fused.finish or layer).inputs[0]]
+            del made[(fused.added or layer).inputs[0]]
         made[layer.output] = fused or Operation(layer)
     ends = zip(network.output_names, network.outputs, network.output_offsets, strict=False)
     outputs = [Operation(Output(name, (tensor,), tensor, offset)) for name, tensor, offset in ends]

@@ -169,6 +169,9 @@ def cut_down(operation: Operation, found: tuple[Reach, ...], cut: Cut, axis: int
         index = _index_within(operation.layer, some, found, list(cut.input_rows))
         assert index is not None
         layer = replace(layer, index=index)
-    finish = operation.finish and behind(operation.finish, [layer.output, *inputs[own:]], rows)
+    finish = operation.finish and behind(operation.finish, [layer.output], rows)
     pool = operation.pool and behind(operation.pool, [(finish or layer).output], cut.rows)
-    return Operation(layer, finish, pool)
+    added = operation.added and behind(
+        operation.added, [(finish or layer).output, inputs[-1]], rows
+    )
+    return Operation(layer, finish, pool, added)

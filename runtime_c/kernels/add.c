@@ -1,5 +1,5 @@
 /* Adds two branches, as a step of its own or as the finish of the convolution that makes the first.
- * That convolution's sums are then never stored. add.h has the method. */
+ * That convolution's results are then never stored. add.h has the method. */
 #include "add.h"
 
 #include "eq_plan.h"
@@ -47,8 +47,8 @@ static EQ_COLD bool check(const eq_call *call)
     const eq_add_params *params = call->params;
     const eq_affine_params *exact = &params->exact;
     const eq_view *first = call->in, *branch = call->in + 1, *out = &call->out;
-    const bool are_bytes = first->layout == EQ_LAYOUT_BYTES && branch->layout == EQ_LAYOUT_BYTES &&
-                           out->layout == EQ_LAYOUT_BYTES && !params->convolution;
+    const bool are_bytes = (first->layout == EQ_LAYOUT_BYTES || params->convolution) &&
+                           branch->layout == EQ_LAYOUT_BYTES && out->layout == EQ_LAYOUT_BYTES;
     if (!eq_is_codes(out) || branch->layout > EQ_LAYOUT_WORDS || !has_shape(branch, out) ||
         exact->finish.kind != EQ_FINISH_AFFINE || !eq_finish_is_valid(&exact->finish, out) ||
         (params->lifts[0] | params->lifts[1]) > 31 ||
@@ -101,7 +101,7 @@ static eq_status run(const eq_call *call)
         return convolution_of(call, &adder.sink, &inner, &step)->run(&inner);
     }
     if (params->is_uniform) {
-        eq_add_bytes(&adder, call->in->data);
+        eq_add_bytes(&adder, call->in->data, 0, eq_elements(&call->out));
     } else {
         add_tensor(&adder, call->in);
     }

@@ -17,8 +17,8 @@ enum {
 };
 
 typedef struct {
-    eq_sink sink;    /* takes values of the first input, and stores the results */
-    eq_sink general; /* does the same for any channels, where `sink` is a faster special case */
+    eq_sink sink;         /* takes values of the first input, and stores the results */
+    eq_sink_put *general; /* does the same for any channels, where `sink.put` is a special case */
     const eq_add_params *params;
     const eq_estimate *estimates;
     const eq_view *branch, *out; /* the second input, and the output */
@@ -29,12 +29,9 @@ void eq_adder_choose(eq_adder *adder);
 
 /* The sinks of add_arm.c, for a branch that is PACKED or WORDS. The output's pixels are whole
  * qwords of codes from 0 to 3. */
-void eq_add_to_codes(const eq_sink *sink, uint32_t pixel, uint32_t channel, const int32_t *sums,
-                     uint32_t count);
-void eq_add_to_words(const eq_sink *sink, uint32_t pixel, uint32_t channel, const int32_t *sums,
-                     uint32_t count);
+eq_sink_put eq_add_to_codes, eq_add_to_words;
 
-/* Adds all of `first` to the branch. All three tensors are BYTES, and the adder is uniform. */
-void eq_add_bytes(const eq_adder *adder, const uint8_t *first);
+/* Adds `count` bytes to the branch, from `index` on. The adder is uniform. */
+void eq_add_bytes(const eq_adder *adder, const uint8_t *bytes, uint32_t index, uint32_t count);
 
 #endif

@@ -53,7 +53,7 @@ EQ_INLINE void add(const eq_sink *sink, uint32_t pixel, uint32_t channel, const 
     const eq_adder *adder = (const eq_adder *)sink;
     const bool is_qword = count == EQ_QWORD_CODES && channel % EQ_QWORD_CODES == 0;
     if (EQ_RARELY(!is_qword || !add_qword(adder, pixel + channel, channel, sums, is_packed))) {
-        adder->general.put(sink, pixel, channel, sums, count);
+        adder->general(sink, pixel, channel, sums, count);
     }
 }
 

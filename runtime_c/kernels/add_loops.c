@@ -153,39 +153,69 @@ SINK(packed_to_bytes, EQ_LAYOUT_PACKED, false)
 SINK(bytes_to_bytes, EQ_LAYOUT_BYTES, false)
 SINK(words_to_bytes, EQ_LAYOUT_WORDS, false)
 
+EQ_ONE_COPY void eq_add_bytes(const eq_adder *adder, const uint8_t *bytes, uint32_t index,
+                              uint32_t count)
+{
+    const eq_estimate *place = adder->estimates;
+    const eq_estimate terms = {place->bias, {place->multipliers[0], place->multipliers[1]}};
+    const uint8_t *branch = (const uint8_t *)adder->branch->data + index;
+    uint8_t *codes = (uint8_t *)adder->out->data + index;
+    for (const uint8_t *end = codes + count / 4 * 4; codes != end; bytes += 4, branch += 4) {
+        EQ_UNROLL
+        for (uint32_t i = 0; i < 4; i++) {
+            const uint32_t x = (uint32_t)bytes[i] << EQ_BYTE_LIFT;
+            const uint32_t y = (uint32_t)branch[i] << EQ_BYTE_LIFT;
+            *codes++ = (uint8_t)code_of(adder, place, &terms, x, y, 255);
+        }
+    }
+    for (uint32_t left = count % 4; left--;) {
+        const uint32_t x = (uint32_t)*bytes++ << EQ_BYTE_LIFT;
+        const uint32_t y = (uint32_t)*branch++ << EQ_BYTE_LIFT;
+        *codes++ = (uint8_t)code_of(adder, place, &terms, x, y, 255);
+    }
+    if (EQ_RARELY(is_limited(adder->params, 255))) {
+        limit_bytes(adder->params, codes - count, count);
+    }
+}
+
+/* These two are the sink of a uniform adder. One pixel may come as both of a pair. */
+static void put_pair(const eq_sink *sink, uint32_t first, uint32_t second, uint32_t count)
+{
+    eq_add_bytes((const eq_adder *)sink, sink->bytes[0], first, count);
+    if (second != first) {
+        eq_add_bytes((const eq_adder *)sink, sink->bytes[1], second, count);
+    }
+}
+
+static void put_uniform(const eq_sink *sink, uint32_t pixel, uint32_t channel, const int32_t *codes,
+                        uint32_t count)
+{
+    if (count > EQ_QWORD_CODES) {
+        put_in_parts(sink, pixel, channel, codes, count);
+        return;
+    }
+    uint8_t bytes[EQ_QWORD_CODES];
+    for (uint32_t i = 0; i < count; i++) {
+        bytes[i] = (uint8_t)codes[i];
+    }
+    eq_add_bytes((const eq_adder *)sink, bytes, pixel + channel, count);
+}
+
 void eq_adder_choose(eq_adder *adder)
 {
-    static const eq_sink sinks[2][EQ_LAYOUT_WORDS + 1] = {
-        {{packed_to_packed}, {bytes_to_packed}, {words_to_packed}},
-        {{packed_to_bytes}, {bytes_to_bytes}, {words_to_bytes}},
+    static eq_sink_put *const sinks[2][EQ_LAYOUT_WORDS + 1] = {
+        {packed_to_packed, bytes_to_packed, words_to_packed},
+        {packed_to_bytes, bytes_to_bytes, words_to_bytes},
     };
     const eq_view *out = adder->out;
-    adder->sink.put = adder->general.put = sinks[out->layout][adder->branch->layout].put;
+    const bool is_uniform = adder->params->is_uniform;
+    adder->general = sinks[out->layout][adder->branch->layout];
+    adder->sink.put = is_uniform ? put_uniform : adder->general;
+    adder->sink.put_bytes = is_uniform ? put_pair : NULL;
 #if EQ_ARM_DSP
     if (eq_is_packed(out) && out->channels % EQ_QWORD_CODES == 0 && !is_limited(adder->params, 3) &&
         adder->branch->layout != EQ_LAYOUT_BYTES) {
         adder->sink.put = eq_is_packed(adder->branch) ? eq_add_to_codes : eq_add_to_words;
     }
 #endif
-}
-
-/* A tensor is padded to a word, so four elements can go at a time up to its end. */
-void eq_add_bytes(const eq_adder *adder, const uint8_t *first)
-{
-    const eq_estimate *place = adder->estimates;
-    const eq_estimate terms = {place->bias, {place->multipliers[0], place->multipliers[1]}};
-    const uint32_t count = eq_elements(adder->out);
-    const uint8_t *second = adder->branch->data;
-    uint8_t *codes = adder->out->data;
-    for (const uint8_t *end = codes + count; codes < end; first += 4, second += 4, codes += 4) {
-        EQ_UNROLL
-        for (uint32_t i = 0; i < 4; i++) {
-            const uint32_t x = (uint32_t)first[i] << EQ_BYTE_LIFT;
-            const uint32_t y = (uint32_t)second[i] << EQ_BYTE_LIFT;
-            codes[i] = (uint8_t)code_of(adder, place, &terms, x, y, 255);
-        }
-    }
-    if (is_limited(adder->params, 255)) {
-        limit_bytes(adder->params, adder->out->data, count);
-    }
 }

@@ -111,6 +111,14 @@ static void prepare_scalings(eq_pair_finish *pair, uint32_t headroom)
 #endif
 }
 
+static void hand_over(const eq_pair_finish *pair, const int32_t *sums, uint32_t first,
+                      uint32_t second)
+{
+    const eq_sink *sink = pair->out->data;
+    pair->scale(pair, sums, 0, EQ_SINK_CHANNELS);
+    sink->put_bytes(sink, first + pair->channel, second + pair->channel, pair->count);
+}
+
 void eq_pair_prepare(eq_pair_finish *pair, uint32_t channel, uint32_t count, uint32_t headroom)
 {
     const eq_finish *finish = pair->finish;
@@ -119,6 +127,13 @@ void eq_pair_prepare(eq_pair_finish *pair, uint32_t channel, uint32_t count, uin
     pair->count = count;
     pair->records = eq_after_finish(finish, channel);
     pair->put = finish->kind == EQ_FINISH_CODES ? put_codes : put_any;
+    eq_sink *sink = pair->out->layout == EQ_LAYOUT_SINK ? pair->out->data : NULL;
+    if (sink && sink->put_bytes && finish->kind == EQ_FINISH_AFFINE && count <= EQ_SINK_CHANNELS) {
+        prepare_scalings(pair, headroom);
+        pair->bytes = (uint8_t *)sink->bytes;
+        pair->scale = pair->put;
+        pair->put = hand_over;
+    }
     if (pair->out->layout != EQ_LAYOUT_BYTES) {
         return;
     }

@@ -43,6 +43,7 @@ struct eq_pair_finish {
     const eq_view *out;
     eq_scaling *scalings;
     eq_pair_method *put;
+    eq_pair_method *scale; /* what `put` calls first, where it hands bytes to a sink */
 };
 
 /* Sets `put` for `count` channels from `channel` on. The caller has set `finish`, `out` and room for

@@ -18,6 +18,29 @@ EQ_INLINE bool eq_pool_sum_check(const eq_call *call)
            eq_sizes_are(call, sizeof *params + 4 * factors, 0);
 }
 
+enum { EQ_BYTE_TAPS = 0xFFFF / 255 }; /* the most bytes that a 16-bit lane can sum */
+
+/* The sums of bytes 0 and 2 of some words, and of bytes 1 and 3. */
+typedef struct {
+    uint32_t even, odd;
+} eq_lanes;
+
+/* Sums words that lie `across` apart up to `span`, in rows `down` apart up to `end`. */
+EQ_INLINE eq_lanes eq_sum_lanes(const eq_any_word *corner, uint32_t across, uint32_t span,
+                                uint32_t down, uint32_t end)
+{
+    uint32_t all = 0, odd = 0, row = 0;
+    do {
+        uint32_t i = row;
+        do {
+            all += corner[i];
+            odd += corner[i] >> 8 & EQ_EVEN_BYTES;
+        } while ((i += across) != row + span);
+    } while ((row += down) != end);
+    const eq_lanes sums = {all - (odd << 8), odd};
+    return sums;
+}
+
 /* Takes 1 to 16 sums of the pixel whose channel 0 has the index `pixel`, from `channel` on. */
 typedef void (*eq_take_sums)(const eq_call *call, uint32_t pixel, uint32_t channel, int32_t *sums,
                              uint32_t count);

@@ -2,7 +2,7 @@
  * PACKED in byte lanes. */
 #include "pool_sum.h"
 
-enum { BYTE_TAPS = 0xFFFF / 255, PACKED_TAPS = 255 / 3 }; /* the most that a lane can sum */
+enum { PACKED_TAPS = 255 / 3 }; /* the most codes that a byte lane can sum */
 
 /* Some rows and columns of a window, which a lane can sum. */
 typedef struct {
@@ -14,24 +14,15 @@ typedef struct {
 /* These three add `count` channels of a block, whose first element is at `index`, to `sums`. */
 EQ_NOINLINE void sum_words(const block *b, uint32_t index, uint32_t count, uint32_t *sums)
 {
-    const uint8_t *corner = (const uint8_t *)b->in->data + index;
-    const uint32_t across = b->across, down = b->down, span = b->columns * across;
-    const uint32_t end = b->rows * down;
-    for (const uint32_t *last = sums + count; sums != last; sums += 4, corner += 4) {
-        uint32_t all = 0, odd = 0, row = 0;
-        do {
-            uint32_t column = 0;
-            do {
-                const uint32_t word = *(const eq_any_word *)(const void *)(corner + row + column);
-                all += word;
-                odd += word >> 8 & EQ_EVEN_BYTES;
-            } while ((column += across) != span);
-        } while ((row += down) != end);
-        const uint32_t even = all - (odd << 8);
-        sums[0] += even & 0xFFFF;
-        sums[1] += odd & 0xFFFF;
-        sums[2] += even >> 16;
-        sums[3] += odd >> 16;
+    const eq_any_word *corner = (const eq_any_word *)b->in->data + index / 4;
+    const uint32_t across = b->across / 4, span = b->columns * across;
+    const uint32_t down = b->down / 4, end = b->rows * down;
+    for (const uint32_t *last = sums + count; sums != last; sums += 4) {
+        const eq_lanes lanes = eq_sum_lanes(corner++, across, span, down, end);
+        sums[0] += lanes.even & 0xFFFF;
+        sums[1] += lanes.odd & 0xFFFF;
+        sums[2] += lanes.even >> 16;
+        sums[3] += lanes.odd >> 16;
     }
 }
 
@@ -74,7 +65,7 @@ EQ_NOINLINE void sum_packed(const block *b, uint32_t index, uint32_t count, uint
 EQ_INLINE void sum_area(block *b, eq_area area, uint32_t channel, uint32_t count, uint32_t *sums)
 {
     const eq_view *in = b->in;
-    const uint32_t most = eq_is_packed(in) ? PACKED_TAPS : BYTE_TAPS;
+    const uint32_t most = eq_is_packed(in) ? PACKED_TAPS : EQ_BYTE_TAPS;
     for (uint32_t x = area.columns.first; x < area.columns.end; x += most) {
         b->columns = eq_min(area.columns.end - x, most);
         for (uint32_t y = area.rows.first; y < area.rows.end; y += b->rows) {

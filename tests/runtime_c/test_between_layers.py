@@ -18,7 +18,7 @@ def planned(maker):
 
 def small(seed):
     channels, high = [16, 5, 36, 32, 24][seed % 5], [3, 255][seed % 2]
-    return Maker(seed, (5, 7, channels), high)
+    return Maker(seed, (7, 9, channels), high)
 
 
 @pytest.mark.slow
@@ -59,17 +59,26 @@ def test_an_add_of_bytes_is_exact_for_every_pair(seed):
     case.check(HostRuntime(case.image))
 
 
-def test_a_convolutions_sums_are_not_stored_and_its_codes_replace_the_branch():
-    maker = Maker(0, (8, 8, 16), 3)
-    for _ in range(2):
-        maker.same_conv(16, 1)
-        maker.threshold(levels=3)
-    maker.same_conv(16, 1)
-    maker.add_codes(maker.input, 3)
+@pytest.mark.parametrize(
+    "runtime", [HostRuntime, pytest.param(emulated_runtime, marks=pytest.mark.slow)]
+)
+@pytest.mark.parametrize(("high", "is_depthwise"), [(3, False), (255, False), (255, True)])
+def test_a_convolutions_own_results_are_not_stored_and_the_sum_replaces_the_branch(
+    high, is_depthwise, runtime
+):
+    maker = Maker(0, (3, 5, 16 if high == 3 else 18), high)
+    channels = maker.input.channels
+    maker.same_conv(channels, 1)
+    maker.threshold(levels=high)
+    maker.same_conv(channels, 1 if high == 3 else 8, is_depthwise=is_depthwise)
+    if high == 255:
+        maker.affine(high=255)
+    own = maker.last
+    maker.add_codes(maker.input, high, is_uniform=True)
     case = planned(maker)
-    assert all(tensor.is_codes for tensor in case.plan.offsets)
+    assert own not in case.plan.offsets
     assert case.plan.offsets[maker.last] == case.plan.offsets[maker.input]
-    case.check(HostRuntime(case.image))
+    case.check(runtime(case.image))
 
 
 @pytest.mark.parametrize("high", [3, 255])

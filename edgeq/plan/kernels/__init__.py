@@ -1,5 +1,7 @@
 """The planner's side of each kernel in runtime_c/kernels."""
 
+from dataclasses import replace
+
 from edgeq.hardware.cores import CORES, DEFAULT_CORE
 from edgeq.plan.fusion import Operation
 from edgeq.plan.kernels import (
@@ -42,5 +44,5 @@ def variants_of(operation: Operation, core: str = DEFAULT_CORE) -> list[Variant]
     """The ways to run the operation, with their costs on `core`. All give the same integers."""
     costs = CORES[core].costs
     if operation.added is not None:
-        return add.behind(variants_of(Operation(operation.layer), core), operation.added, costs)
+        return add.behind(variants_of(replace(operation, added=None), core), operation.added, costs)
     return [variant for module in _MODULES for variant in module.variants(operation, costs)]

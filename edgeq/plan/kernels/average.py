@@ -8,6 +8,7 @@ import numpy as np
 from edgeq.csource import FORMAT
 from edgeq.hardware.cores import KernelCosts
 from edgeq.lower.channel_ranges import affine_results
+from edgeq.lower.padding import reaches_padding
 from edgeq.network import Affine, SumPool
 from edgeq.plan.fusion import Operation
 from edgeq.plan.kernels.costs import by_core, finish_cycles
@@ -25,6 +26,10 @@ def variants(operation: Operation, core: KernelCosts) -> Iterator[Variant]:
         table = _tabled(operation)
         finish = 10 * pool.output.size if table else finish_cycles(operation, core)
         cycles = sum_cycles(pool, core) + finish
+        source, window = pool.inputs[0], pool.window
+        if table and source.high == 255 and source.channels % 4 == 0 and not reaches_padding(pool):
+            word = 30 + window.height * (7 + window.width * by_core(core, 10, 13))
+            cycles = 400 + pool.output.size / 4 * word
         yield Variant("average", partial(_params, operation, pool, table), cycles)
 
 
