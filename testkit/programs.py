@@ -1,8 +1,11 @@
 """Running edgeq and other programs from tests."""
 
+import os
 import shutil
+import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -24,6 +27,37 @@ def check_call(*command, **options):
     done = call(*command, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+@contextmanager
+def on_a_pty(*command):
+    """Runs a program whose standard input and output are a serial port, and gives that port."""
+    import tty
+
+    near, far = os.openpty()
+    tty.setraw(far)
+    with subprocess.Popen(command, stdin=near, stdout=near) as process:
+        try:
+            yield os.ttyname(far)
+        finally:
+            process.kill()
+            os.close(near)
+            os.close(far)
+
+
+@contextmanager
+def on_qemu(machine, firmware, serial=0):
+    """Runs Arm firmware, and gives the URL of the machine's serial port with that number."""
+    command = [require("qemu-system-arm"), "-M", machine, "-display", "none", "-monitor", "none"]
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        cable = f"socket,id=host,fd={server.fileno()},server=on,wait=off,nodelay=on"
+        command += ["-kernel", firmware, "-chardev", cable]
+        command += ["-serial", "null"] * serial + ["-serial", "chardev:host"]
+        with subprocess.Popen(command, pass_fds=[server.fileno()]) as process:
+            try:
+                yield f"socket://127.0.0.1:{server.getsockname()[1]}"
+            finally:
+                process.kill()
 
 
 def cli(*arguments, **options):

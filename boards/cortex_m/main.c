@@ -1,6 +1,7 @@
 /* The benchmark firmware: the serial agent, on the model in the flash slot. */
 #include "eq_agent.h"
 #include "eq_crc.h"
+#include "eq_plan.h"
 #include "port.h"
 
 #define SCB_CPUID REGISTER(0xE000ED00)
@@ -22,6 +23,7 @@ void firmware_main(void)
     board.model_room = (uint32_t)(link_model_end - link_model_start);
     board.work = link_work_start;
     board.work_room = (uint32_t)(link_work_end - link_work_start);
+    board.kernels = &eq_kernel_list;
     board.send = port_send;
     board.start_timer = timer_start;
     board.stop_timer = timer_stop;

@@ -19,6 +19,7 @@ def export(
     core: str | None = None,
     board: PathLike | None = None,
     all_kernels: bool = False,
+    agent: bool = False,
     output: PathLike = DEFAULT_FOLDER,
     **options: Unpack[PlanOptions],
 ) -> ExportResult:
@@ -26,7 +27,8 @@ def export(
 
     `name` starts the C names, and defaults to the model file's. Kernels are chosen for `core`, or
     as `build` chooses them for `board`, or else for a Cortex-M4. `all_kernels` is for firmware
-    that will load other images. The options are those of `load`.
+    that will load other images. `agent` adds the serial agent, through which `bench`, `run`,
+    `evaluate` and `verify` reach that firmware. The options are those of `load`.
     """
     return export_model(
         compiled(model, options),
@@ -36,4 +38,5 @@ def export(
         core=core,
         board=board,
         all_kernels=all_kernels,
+        agent=agent,
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from edgeq.hardware.board import all_board_names, load_any_board
-from edgeq.targets import target_of
+from edgeq.targets.choice import any_target_of
 from edgeq.targets.doctor import DoctorResult, check_setup
 from edgeq.targets.results import BoardInfo
 
@@ -17,7 +17,9 @@ class BoardsResult:
 
 def boards() -> BoardsResult:
     """The boards that come with edgeq."""
-    return BoardsResult(tuple(target_of(load_any_board(x)).summary() for x in all_board_names()))
+    return BoardsResult(
+        tuple(any_target_of(load_any_board(x)).summary() for x in all_board_names())
+    )
 
 
 def doctor() -> DoctorResult:

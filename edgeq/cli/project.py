@@ -28,6 +28,7 @@ _MAKING: dict[str, str | None] = {
     "shape": None,
 }
 _MEANINGS: dict[str, dict[str, str | None]] = {
+    "bench": {"on": None},
     "build": {"folder": "output"},
     "eval": {"folder": "output"},
     "emulate": {"board": None},
@@ -121,7 +122,8 @@ def project_defaults(
     source = _given(source_key, shared | section, arguments)
     chosen = {meanings.get(key, key): x for key, x in _for_source(shared, source).items()}
     chosen.update(_for_source(section, source).items())
-    if name in _RUN_ON_THE_HOST and _given("on", chosen, arguments) in (None, "host", "reference"):
+    target = _given("on", chosen, arguments)
+    if target in ("host", "reference") or (target is None and name in _RUN_ON_THE_HOST):
         chosen.pop("port", None)
     if name == "verify" and source is None:  # it then reads no data
         for parameter in inspect.signature(DataOptions).parameters:

@@ -6,7 +6,7 @@ from typing import Any
 
 from edgeq.compiler.model import CompiledModel
 from edgeq.compiler.planning import choices_for, plan_for
-from edgeq.hardware.board import Board
+from edgeq.hardware.mcu_board import McuBoard
 from edgeq.plan.image import Image
 from edgeq.plan.planner import Plan
 from edgeq.plan.trade import RamChoice
@@ -79,7 +79,7 @@ def model_info(model: CompiledModel, steps: Iterable[LayerInfo], **fields: Any) 
     )
 
 
-def describe(model: CompiledModel, plan: Plan, image: Image, board: Board | None) -> ModelInfo:
+def describe(model: CompiledModel, plan: Plan, image: Image, board: McuBoard | None) -> ModelInfo:
     """A plan for the C runtime. Without a board, its cycles are those of the default core."""
     cycles = plan.estimated_cycles
     info = model_info(
@@ -101,7 +101,7 @@ def describe(model: CompiledModel, plan: Plan, image: Image, board: Board | None
     )
 
 
-def describe_on(model: CompiledModel, board: Board | None) -> ModelInfo:
+def describe_on(model: CompiledModel, board: McuBoard | None) -> ModelInfo:
     """The model as it is planned for a board, or for the default core with no board's limits."""
     info = describe(model, *plan_for(model.network, board, model.planning), board)
     return replace(info, ram_choices=choices_for(model.network, board, model.planning))

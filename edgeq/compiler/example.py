@@ -8,6 +8,7 @@ from edgeq.compiler.batches import Floats
 from edgeq.compiler.model import CompiledModel
 from edgeq.data import open_dataset
 from edgeq.errors import EdgeqError
+from edgeq.network import Values
 
 _EXAMPLE_DIR = Path(__file__).resolve().parent.parent / "example"
 EXAMPLE_MODEL = _EXAMPLE_DIR / "fashion.onnx"
@@ -28,3 +29,8 @@ def probe_samples(model: CompiledModel, count: int, seed: int = 0) -> Floats:
         pictures = open_dataset(EXAMPLE_SAMPLES, model.spec, "input").floats()
         samples[::2] = np.resize(pictures, samples[::2].shape)
     return samples
+
+
+def probe_inputs(model: CompiledModel) -> Values:
+    """The input integers of the two probes that `bench` checks."""
+    return model.lowered.input.encode(probe_samples(model, 2)).astype(model.network.input_dtype)

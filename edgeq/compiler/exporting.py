@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from edgeq.cache import folder_lock
+from edgeq.compiler.agent_export import exported_agent
 from edgeq.compiler.model import CompiledModel
 from edgeq.compiler.planning import plan_for, refuse_for_engine
 from edgeq.errors import EdgeqError, choice, warn
@@ -15,8 +16,9 @@ from edgeq.firmware.export.model_files import ExportedModel
 from edgeq.firmware.export.names import checked_name, name_from
 from edgeq.firmware.export.verilog import VERILOG, VerilogPackage
 from edgeq.fpga.export import DEFAULT_FPGA_BOARD, verilog_files
-from edgeq.hardware.board import Board, load_board, load_fpga_board
+from edgeq.hardware.board import load_fpga_board, load_mcu_board
 from edgeq.hardware.cores import CORES, DEFAULT_CORE
+from edgeq.hardware.mcu_board import McuBoard
 from edgeq.plan.kernel_list import KERNELS
 
 
@@ -42,6 +44,8 @@ class ExportResult:
     arena_bytes: int | None = None
     input_bytes: int | None = None
     output_bytes: int | None = None
+    agent: bool = False
+    """Whether it has the portable agent."""
 
 
 def export_model(
@@ -53,18 +57,20 @@ def export_model(
     core: str | None,
     board: PathLike | None,
     all_kernels: bool,
+    agent: bool,
 ) -> ExportResult:
     """The public `export` explains the arguments."""
     format = choice("format", format, [*SOURCE_FOLDERS, VERILOG])
     name = name_from(Path(model.name).stem) if name is None else checked_name(name)
-    if format == VERILOG and (core is not None or all_kernels):
+    if format == VERILOG and (core is not None or all_kernels or agent):
         raise EdgeqError(
-            "--core and --all-kernels are for the C formats. For Verilog, --board names the FPGA."
+            "--agent, --core and --all-kernels are for the C formats. For Verilog, --board names "
+            "the FPGA."
         )
     package, facts = (
         _verilog_package(model, name, board)
         if format == VERILOG
-        else _c_package(model, name, format, _target(core, board), all_kernels)
+        else _c_package(model, name, format, _target(core, board), all_kernels, agent)
     )
     with folder_lock(output):
         folder = Folder(output)
@@ -80,6 +86,7 @@ def export_model(
         kept=changes.kept,
         models=tuple(members),
         model_hash=model.network.digest().hex(),
+        agent=agent,
         **facts,
     )
 
@@ -93,19 +100,24 @@ def _verilog_package(
     return VerilogPackage(name, files), {"board": target.name}
 
 
-def _target(core: str | None, board: PathLike | None) -> Board | str:
+def _target(core: str | None, board: PathLike | None) -> McuBoard | str:
     if core is None:
-        return DEFAULT_CORE if board is None else load_board(board)
+        return DEFAULT_CORE if board is None else load_mcu_board(board)
     if board is not None:  # which a project file may give to every command
         warn(f"The kernels are chosen for --core {core}, and not for the board {board}.")
     return choice("core", core, CORES)
 
 
 def _c_package(
-    model: CompiledModel, name: str, format: str, target: Board | str, all_kernels: bool
+    model: CompiledModel,
+    name: str,
+    format: str,
+    target: McuBoard | str,
+    all_kernels: bool,
+    agent: bool,
 ) -> tuple[Package, dict[str, Any]]:
     board, core = (None, target) if isinstance(target, str) else (target.name, target.core.name)
-    _, image = plan_for(model.network, target, model.planning)
+    plan, image = plan_for(model.network, target, model.planning)
     exported = ExportedModel(
         name=name,
         source_name=model.name,
@@ -119,4 +131,7 @@ def _c_package(
     )
     facts = {"board": board, "core": core, "kernels": exported.kernels}
     sizes = {key: image.header[key] for key in ("arena_bytes", "input_bytes", "output_bytes")}
-    return Package(format, exported), {**facts, **sizes, "image_bytes": len(image.data)}
+    package = Package(
+        format, exported, exported_agent(model, plan, image, target) if agent else None
+    )
+    return package, {**facts, **sizes, "image_bytes": len(image.data)}

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, TypedDict
 from edgeq.compiler.profiles import Profile
 from edgeq.errors import EdgeqError
 from edgeq.files import PathLike
-from edgeq.hardware.board import Board
 from edgeq.hardware.cores import DEFAULT_CORE
 from edgeq.hardware.fpga_board import FpgaBoard
+from edgeq.hardware.mcu_board import McuBoard
 from edgeq.host.processor import host_core
 from edgeq.network import Network
 from edgeq.plan.image import Image, write_plans
@@ -59,12 +59,12 @@ def refuse_for_engine(planning: Planning | None, board: FpgaBoard) -> None:
             raise EdgeqError(f"{board.name} has an FPGA, where {cause}. Leave it out.")
 
 
-def device_of(board: Board) -> Device:
-    return Device(board.chips[0], board.core.name, board.clock_mhz)
+def device_of(board: McuBoard) -> Device:
+    return Device(board.chip_name, board.core.name, board.clock_mhz)
 
 
 def plan_for(
-    network: Network, target: Board | str | None, planning: Planning | None = None
+    network: Network, target: McuBoard | str | None, planning: Planning | None = None
 ) -> tuple[Plan, Image]:
     """The plan that runs `network`, and the image with the plans for all shapes.
 
@@ -73,14 +73,14 @@ def plan_for(
     planning = planning or Planning()
     shapes = planning.profile.plans if planning.profile else [(network, Coverage.exact(network))]
     limits = [] if planning.ram is None else [planning.ram]
-    if isinstance(target, Board):
+    if isinstance(target, McuBoard):
         limits.append(target.work_room - max(io_buffer_bytes(x) for x, _ in shapes))
     limit = min(limits, default=None)
-    core = target.core.name if isinstance(target, Board) else target or DEFAULT_CORE
+    core = target.core.name if isinstance(target, McuBoard) else target or DEFAULT_CORE
 
     entries = None
     if planning.tuning and target:
-        device = device_of(target) if isinstance(target, Board) else target
+        device = device_of(target) if isinstance(target, McuBoard) else target
         entries = entries_for(planning.tuning, device)
     plans: list[tuple[Plan, Coverage]] = []
     for shaped, coverage in shapes:
@@ -97,7 +97,9 @@ def plan_for(
     return plan_at(selected, network), write_plans(plans)
 
 
-def choices_for(network: Network, board: Board | None, planning: Planning) -> tuple[RamChoice, ...]:
+def choices_for(
+    network: Network, board: McuBoard | None, planning: Planning
+) -> tuple[RamChoice, ...]:
     """How `--ram` trades memory for cycles. With several shapes, one limit serves several plans,
     so there is no such list."""
     if planning.profile and not planning.profile.is_plain:
@@ -119,7 +121,7 @@ def _check_ram(result: Plan, ram: int | None) -> None:
 
 
 def fitted_plan(
-    network: Network, board: Board, planning: Planning | None = None
+    network: Network, board: McuBoard, planning: Planning | None = None
 ) -> tuple[Plan, Image]:
     result, image = plan_for(network, board, planning)
     if problems := fit(result, image, board).problems:

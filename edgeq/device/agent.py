@@ -12,13 +12,16 @@ from edgeq.device.hello import Hello
 from edgeq.device.link import PATIENCE_SECONDS, Link
 from edgeq.errors import EdgeqError, some
 from edgeq.firmware.flash_files import ERASED
+from edgeq.firmware.link import work_bytes
 from edgeq.fpga.image import EngineImage
 from edgeq.hardware.board import AnyBoard, Board
+from edgeq.hardware.mcu_board import PortableBoard
 from edgeq.plan.image import Image
 from edgeq.plan.layout import round_up
 
 _MAX_DATA = PROTOCOL["MAX_DATA"]
 _ERASE_SECONDS = _OPEN_SECONDS = 10.0
+_PORTABLE_RUN_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Cost:
     peak_stack: int
     instructions: int | None
     """The instructions that ran, which only the emulator knows."""
+    estimated_cycles: int | None = None
+    """The cycles with those spent waiting for flash, if the emulator models them."""
 
 
 class Agent:
@@ -48,8 +53,9 @@ class Agent:
         return f"runs firmware for {name.decode(errors='replace')!r}, not for {board.name!r}"
 
     def why_not_holding(self, board: AnyBoard, image: Image | EngineImage) -> str | None:
-        """Completes "The board ...", unless it is ready to run exactly this image."""
-        if problem := self.other_board(board):
+        """Completes "The board ...", unless it is ready to run exactly this image. The portable
+        agent may be on any board."""
+        if not self.hello.is_portable and (problem := self.other_board(board)):
             return problem
         if self.hello.model_status:
             return f"cannot run a model: {describe_status(self.hello.model_status)}"
@@ -61,16 +67,17 @@ class Agent:
 
     def check_holding(self, board: AnyBoard, image: Image | EngineImage) -> None:
         if problem := self.why_not_holding(board, image):
-            raise EdgeqError(
-                f"The board on {self.port.port} {problem}. Run `edgeq build` for this model and "
-                "board, and then `edgeq flash`."
-            )
+            advice = "Run `edgeq build` for this model and board, and then `edgeq flash`."
+            if self.hello.is_portable or isinstance(board, PortableBoard):
+                advice = (
+                    f"Its firmware is for {self.hello.board.decode(errors='replace')!r}. Give the "
+                    "model and the options of its export, or export with --agent and upload again."
+                )
+            raise EdgeqError(f"The board on {self.port.port} {problem}. {advice}")
 
     def why_not_storing(self, board: Board, image: Image) -> str | None:
         """Completes "The board ...", unless its firmware can take the image and run it."""
-        hello, header = self.hello, image.header
-        buffer = max(header["input_bytes"], header["output_bytes"])
-        work = round_up(header["arena_bytes"] + buffer, 4) + image.state_bytes
+        hello = self.hello
         if problem := self.other_board(board):
             return problem
         if hello.write_bytes is None:
@@ -82,7 +89,7 @@ class Agent:
             )
         if missing := [name for name in image.kernels if name not in hello.kernels]:
             return f"has firmware that lacks a kernel that this model needs: {some(missing)}"
-        if len(image.data) > hello.model_room or work > hello.work_room:
+        if len(image.data) > hello.model_room or work_bytes(image) > hello.work_room:
             return "has firmware that leaves too little room for this model"
         return None
 
@@ -124,8 +131,9 @@ class Agent:
         return self._timed("STEP", struct.pack("<I", number))
 
     def _timed(self, command: str, payload: bytes) -> Cost:
-        """Makes a request that the board times, and waits for as long as 2^32 cycles take."""
-        reply = self.link.request(command, payload, seconds=2**32 / self.hello.clock_hz)
+        """Makes a request that the board times, and waits for as long as its counter lasts."""
+        seconds = _PORTABLE_RUN_SECONDS if self.hello.is_portable else 2**32 / self.hello.clock_hz
+        reply = self.link.request(command, payload, seconds)
         is_emulated = isinstance(self.port, EmulatedPort)
         instructions = self.port.board.timed_instructions if is_emulated else None
         cost = PROTOCOL.unpack("eq_cost", reply)

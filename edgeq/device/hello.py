@@ -68,6 +68,11 @@ class Hello:
         return names_of(numbers_in(self.kernel_mask))
 
     @property
+    def is_portable(self) -> bool:
+        """Whether this is the portable agent, in firmware that the user built from an export."""
+        return self.timer in (PROTOCOL["TIMER_OTHER"], PROTOCOL["TIMER_WALL"])
+
+    @property
     def is_emulated(self) -> bool:
         """Whether this is edgeq's own emulated board, whose CPUID names no maker."""
         return self.cpu_id >> 24 == 0

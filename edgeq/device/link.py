@@ -32,8 +32,12 @@ class NoAnswerError(EdgeqError):
     """Nothing on the port speaks this version of the protocol."""
 
 
+class UnpluggedError(EdgeqError):
+    """The port's device has gone away."""
+
+
 def unplugged(port: serial.SerialBase, error: Exception) -> EdgeqError:
-    return EdgeqError(
+    return UnpluggedError(
         f"The port {port.port} stopped working ({error}). Check the cable, plug the board in "
         "again, and repeat the command."
     )
@@ -115,7 +119,8 @@ class Link:
             )
         return NoAnswerError(
             f"No edgeq firmware answers on {port}. Check that this is the board's port, that "
-            "`edgeq flash` has been run, and that it is not waiting in a bootloader."
+            "`edgeq flash` has been run or an export's agent uploaded, and that it is not waiting "
+            "in a bootloader."
         )
 
     def _receive(self, code: int) -> bytes | None:

@@ -18,6 +18,7 @@ from edgeq.device.emulator.virtual_board import VirtualBoard
 from edgeq.device.emulator.virtual_device import VirtualDevice
 from edgeq.errors import EdgeqError
 from edgeq.hardware.board import AnyBoard, Board
+from edgeq.hardware.mcu_board import PortableBoard
 
 SETTINGS = {"baudrate": PROTOCOL["BAUD"], "parity": "N", "timeout": 0.05}
 
@@ -45,6 +46,12 @@ class UsbPort:
     description: str
     socket: str
     """An id that is the same for all ports of one USB device."""
+
+    def is_like(self, other: "UsbPort") -> bool:
+        """Whether both may be one device: by its serial number, or else by where it is plugged."""
+        if self.usb_id != other.usb_id or self.serial_number != other.serial_number:
+            return False
+        return bool(self.serial_number) or (self.socket == other.socket != "")
 
     def suits(self, board: AnyBoard) -> bool:
         return self.usb_id in board.usb_ids or (board.adapter and self.usb_id in _ADAPTERS)
@@ -104,6 +111,13 @@ def no_port(board: AnyBoard) -> str:
     return f"No serial port was found for {board.name}.{wiring} {seen}"
 
 
+def missing_port(board: AnyBoard) -> EdgeqError:
+    emulated = (
+        "" if isinstance(board, PortableBoard) else " For the emulated board, use --port emu."
+    )
+    return EdgeqError(no_port(board) + emulated)
+
+
 def _advice(error: Exception) -> str:
     number = getattr(error, "errno", None)
     # On Windows pyserial keeps no number, and a port that is in use is "denied".
@@ -146,7 +160,7 @@ def connect(
         return EmulatedPort(switch_on(), **SETTINGS)
     if found := name or find_port(board):
         return open_serial(found)
-    raise EdgeqError(f"{no_port(board)} For the emulated board, use --port emu.")
+    raise missing_port(board)
 
 
 def open_port(

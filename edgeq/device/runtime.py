@@ -11,6 +11,7 @@ from edgeq.device.ports import is_served_locally
 from edgeq.fpga.image import EngineImage
 from edgeq.hardware.board import AnyBoard, Board
 from edgeq.hardware.fpga_board import FpgaBoard
+from edgeq.hardware.mcu_board import PortableBoard
 from edgeq.plan.image import Image
 from edgeq.plan.layout import round_up
 
@@ -24,6 +25,14 @@ class DeviceRuntime(abc.ABC):
         self._agent, self._header = Agent(port), image.header
         self._agent.check_holding(board, image)
         self.clock_hz = self._agent.hello.clock_hz
+
+    @property
+    def unit(self) -> str:
+        """What a cost counts: "cycles", "instructions" or "nanoseconds"."""
+        return "cycles"
+
+    def reset(self) -> None:  # noqa: B027
+        """Starts another stream, if the model has state."""
 
     @property
     def timing(self) -> str:
@@ -52,14 +61,21 @@ class DeviceRuntime(abc.ABC):
 class BoardRuntime(DeviceRuntime):
     """The C runtime on a microcontroller."""
 
-    def __init__(self, port: serial.SerialBase, board: Board, image: Image) -> None:
+    def __init__(self, port: serial.SerialBase, board: Board | PortableBoard, image: Image) -> None:
         super().__init__(port, board, image)
         self._core, self._has_state = board.core, image.state_bytes > 0
 
     @property
+    def unit(self) -> str:
+        hello = self._agent.hello
+        if hello.is_emulated and self._core.cycle_table is None:
+            return "instructions"
+        return "nanoseconds" if hello.timer == PROTOCOL["TIMER_WALL"] else "cycles"
+
+    @property
     def timing(self) -> str:
         hello = self._agent.hello
-        if hello.is_emulated:
+        if hello.is_emulated and self._core.cycle_table:
             return "modelled"
         # The firmware takes SysTick only if the cycle counter stands still, which no chip's does.
         if self._core.has_cycle_counter and hello.timer == PROTOCOL["TIMER_SYSTICK"]:

@@ -17,10 +17,17 @@ from edgeq.hardware.board import Board
 from edgeq.hardware.chips import MHZ
 from edgeq.plan.image import Image
 from edgeq.plan.kernel_list import FLOAT_KERNELS, HOST_KERNELS, KERNELS, build_flags
+from edgeq.plan.layout import round_up
 from edgeq.toolchain import C_FLAGS, run_zig, zig_folder
 
 LINKER_SCRIPT = BOARDS_DIR / "cortex_m" / "firmware.ld"
 _KERNEL_LIST = RUNTIME_DIR / "eq_kernel_list.c"
+
+
+def work_bytes(image: Image) -> int:
+    """The agent's work memory: the arena, one buffer for input and output, and the state."""
+    buffer = max(image.header["input_bytes"], image.header["output_bytes"])
+    return round_up(image.header["arena_bytes"] + buffer, 4) + image.state_bytes
 
 
 def _folders(board: Board) -> list[Path]:
@@ -40,8 +47,7 @@ def _board_defines(board: Board) -> dict[str, object]:
     """The macros that cortex_m/port.h lists."""
     number = board.family.pin_number
     defines: dict[str, object] = {
-        # The name is all escapes, so that it stays text whatever it holds.
-        "BOARD_NAME": '"' + "".join(f"\\{byte:03o}" for byte in board.firmware_name) + '"',
+        "BOARD_NAME": f'"{board.escaped_name}"',
         "CLOCK_HZ": board.clock_hz,
         "CONSOLES": "".join(
             f"CONSOLE({uart.upper()},{number(pins.tx)},{number(pins.rx)})"

@@ -1,4 +1,4 @@
-"""A board with a microcontroller, and finding any board by its name or its file."""
+"""A board that edgeq has a port for, and finding any board by its name or its file."""
 
 import difflib
 import tomllib
@@ -10,12 +10,13 @@ from msgspec import Meta, field
 from edgeq.csource import BOARDS_DIR
 from edgeq.errors import EdgeqError
 from edgeq.files import PathLike, read_file
-from edgeq.hardware.board_file import BoardFile, WholeNumber, adapter_wiring
-from edgeq.hardware.chips import KIB, MHZ, Chip, Family, Pins
+from edgeq.hardware.board_file import adapter_wiring
+from edgeq.hardware.chips import Chip, Family, Pins
 from edgeq.hardware.consoles import consoles_problem
 from edgeq.hardware.cores import Core
 from edgeq.hardware.families import CHIPS
 from edgeq.hardware.fpga_board import FPGA_DIR, FpgaBoard, fpga_board_names
+from edgeq.hardware.mcu_board import PORTABLE_DIR, McuBoard, PortableBoard, portable_board_names
 from edgeq.text import decoded
 
 _Names = Annotated[list[str], Meta(min_length=1, description="a list of strings, with one or more")]
@@ -25,15 +26,12 @@ _PINS_FORM = (
 )
 
 
-class Board(BoardFile, frozen=True, kw_only=True):
-    """A board with a microcontroller. docs/boards.md explains the keys."""
+class Board(McuBoard, frozen=True, kw_only=True):
+    """A board that runs edgeq's own firmware. docs/boards.md explains the keys."""
 
     EXAMPLE = BOARDS_DIR / "stm32.toml"
 
     chips: _Names
-    clock_mhz: WholeNumber
-    flash_kib: WholeNumber
-    ram_kib: WholeNumber
     consoles: _Names
     pins: Annotated[dict[str, Pins], Meta(description=_PINS_FORM)] = field(default_factory=dict)
     drive_ids: Annotated[list[str], Meta(description="a list of strings")] = field(
@@ -42,7 +40,10 @@ class Board(BoardFile, frozen=True, kw_only=True):
 
     def value_problem(self) -> str | None:
         if unknown := [name for name in self.chips if name not in CHIPS]:
-            return f"names the chip {unknown[0]!r}. Use one of: {', '.join(CHIPS)}."
+            return (
+                f"names the chip {unknown[0]!r}. Use one of: {', '.join(CHIPS)}. For any other, "
+                f"start from a copy of {PortableBoard.EXAMPLE}."
+            )
         chips, family = self.all_chips, self.family
         if any(chip.family is not family for chip in chips):
             return "names chips of different families. Write one file for each family."
@@ -51,10 +52,8 @@ class Board(BoardFile, frozen=True, kw_only=True):
             "flash_kib": range(64, min(chip.flash_kib for chip in chips) + 1, 4),
             "ram_kib": range(8, min(chip.ram_kib for chip in chips) + 1, 4),
         }
-        for key, allowed in limits.items():
-            if (value := getattr(self, key)) not in allowed:
-                multiple = f", a multiple of {allowed.step}" if allowed.step > 1 else ""
-                return f"has {key} = {value}. Use {allowed[0]} to {allowed[-1]}{multiple}."
+        if problem := self._limit_problem(limits):
+            return problem
         if family.sectors(self.flash_bytes)[-1].stop != self.flash_bytes:
             return f"has flash_kib = {self.flash_kib}, which ends inside a sector. Use a whole one."
         return consoles_problem(self.consoles, self.pins, chips)
@@ -73,29 +72,16 @@ class Board(BoardFile, frozen=True, kw_only=True):
         return self.family.core
 
     @property
-    def processor(self) -> str:
-        """The name of what runs the model, for tables."""
-        return self.core.name
+    def chip_name(self) -> str:
+        return self.chips[0]
 
     @property
-    def clock_hz(self) -> int:
-        return self.clock_mhz * MHZ
+    def code_bytes(self) -> int:
+        return self.family.code_bytes
 
     @property
-    def flash_bytes(self) -> int:
-        return self.flash_kib * KIB
-
-    @property
-    def ram_bytes(self) -> int:
-        return self.ram_kib * KIB
-
-    @property
-    def model_room(self) -> int:
-        return self.flash_bytes - self.family.code_bytes
-
-    @property
-    def work_room(self) -> int:
-        return self.ram_bytes - self.family.reserved_ram_bytes
+    def reserved_ram_bytes(self) -> int:
+        return self.family.reserved_ram_bytes
 
     @property
     def console_pins(self) -> dict[str, Pins]:
@@ -126,16 +112,16 @@ class Board(BoardFile, frozen=True, kw_only=True):
         return adapter_wiring(pins.tx, pins.rx)
 
 
-AnyBoard = Board | FpgaBoard
+AnyBoard = Board | PortableBoard | FpgaBoard
 
 
 def board_names() -> list[str]:
-    """The names of the microcontroller boards."""
+    """The names of the boards that run edgeq's own firmware."""
     return sorted(path.stem for path in BOARDS_DIR.glob("*.toml"))
 
 
 def all_board_names() -> list[str]:
-    return board_names() + fpga_board_names()
+    return board_names() + portable_board_names() + fpga_board_names()
 
 
 def is_board_file(name: PathLike) -> bool:
@@ -154,6 +140,8 @@ def unknown_name(kind: str, name: str, choices: list[str]) -> EdgeqError:
 def board_from_fields(name: str, fields: dict[str, Any], title: str) -> AnyBoard:
     if "fpga" in fields:
         return FpgaBoard.from_fields(name, fields, title)
+    if "cpu" in fields and "chips" not in fields:
+        return PortableBoard.from_fields(name, fields, title)
     return Board.from_fields(name, fields, title)
 
 
@@ -161,8 +149,8 @@ def load_any_board(name: PathLike) -> AnyBoard:
     """One of edgeq's boards by its name, or a user's by the path of its file."""
     if not is_board_file(name) and name not in all_board_names():
         raise unknown_name("board", str(name), all_board_names())
-    folder = FPGA_DIR if name in fpga_board_names() else BOARDS_DIR
-    path = Path(name) if is_board_file(name) else folder / f"{name}.toml"
+    shipped = (folder / f"{name}.toml" for folder in (BOARDS_DIR, PORTABLE_DIR, FPGA_DIR))
+    path = Path(name) if is_board_file(name) else next(filter(Path.is_file, shipped))
     try:
         fields = tomllib.loads(decoded(read_file(path, "board file")))
     except ValueError as error:
@@ -170,7 +158,7 @@ def load_any_board(name: PathLike) -> AnyBoard:
     return board_from_fields(path.stem, fields, str(path))
 
 
-def load_board(name: PathLike) -> Board:
+def load_mcu_board(name: PathLike) -> Board | PortableBoard:
     """The board, which must have a microcontroller."""
     board = load_any_board(name)
     if isinstance(board, FpgaBoard):
@@ -181,10 +169,21 @@ def load_board(name: PathLike) -> Board:
     return board
 
 
+def load_board(name: PathLike) -> Board:
+    """The board, which must run edgeq's own firmware."""
+    board = load_mcu_board(name)
+    if isinstance(board, PortableBoard):
+        raise EdgeqError(
+            f"This needs edgeq's own firmware, and there is none for {board.name}. Choose one of "
+            f"{', '.join(board_names())}."
+        )
+    return board
+
+
 def load_fpga_board(name: PathLike) -> FpgaBoard:
     """The board, which must have an FPGA."""
     board = load_any_board(name)
-    if isinstance(board, Board):
+    if not isinstance(board, FpgaBoard):
         raise EdgeqError(
             f"{board.name} has a microcontroller, and this is for FPGAs. Choose one of "
             f"{', '.join(fpga_board_names())}."

@@ -60,6 +60,13 @@ class BoardFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
         """Completes "The board file X ...", if the hardware cannot be as the file says."""
         raise NotImplementedError
 
+    def _limit_problem(self, limits: dict[str, range]) -> str | None:
+        for key, allowed in limits.items():
+            if (value := getattr(self, key)) not in allowed:
+                multiple = f", a multiple of {allowed.step}" if allowed.step > 1 else ""
+                return f"has {key} = {value}. Use {allowed[0]} to {allowed[-1]}{multiple}."
+        return None
+
     @property
     def definition(self) -> dict[str, Any]:
         """The keys and their values, for JSON. `from_fields` reads them back."""
@@ -69,6 +76,11 @@ class BoardFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
     def firmware_name(self) -> bytes:
         """The name as the board's hello gives it."""
         return self.name.encode(errors="replace")[: PROTOCOL["BOARD_NAME_BYTES"]]
+
+    @property
+    def escaped_name(self) -> str:
+        """That name inside a C string. It is all escapes, so it stays text whatever it holds."""
+        return "".join(f"\\{byte:03o}" for byte in self.firmware_name)
 
 
 def adapter_wiring(tx: str, rx: str) -> str:

@@ -111,10 +111,11 @@ CORES = {
         CORTEX_M0PLUS,
         _cortex_m("m3", _PORTABLE, "UC_CPU_ARM_CORTEX_M3"),
         CORTEX_M4,
-        _cortex_m("m7", _WITH_DSP, "UC_CPU_ARM_CORTEX_M7"),
-        _cortex_m("m33", _WITH_DSP, "UC_CPU_ARM_CORTEX_M33"),
+        replace(_cortex_m("m7", _WITH_DSP, "UC_CPU_ARM_CORTEX_M7"), fpu="fpv5-sp-d16"),
+        replace(_cortex_m("m33", _WITH_DSP, "UC_CPU_ARM_CORTEX_M33"), fpu="fpv5-sp-d16"),
         _cortex_m("m55", _WITH_VECTORS, None),
         Core("rv32imc", _PORTABLE, "riscv32-unknown-elf", ("-march=rv32imc", "-mabi=ilp32")),
+        Core("xtensa-lx7", _PORTABLE),
         Core(AVX2_CORE, _WITH_SHUFFLES, host_flags=("-mcpu=baseline+avx2",)),
         Core(NEON_CORE, _WITH_SHUFFLES, host_flags=("-mcpu=baseline",)),
     ]

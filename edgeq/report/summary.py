@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from edgeq.csource import FORMAT
 from edgeq.errors import some
-from edgeq.hardware.board import Board
+from edgeq.hardware.mcu_board import McuBoard
 from edgeq.network import Conv, Convolution, FloatConv, FloatMap
 from edgeq.plan.image import Image
 from edgeq.plan.kernels.conv_table import fits_lanes
@@ -164,11 +164,11 @@ def notes(plan: Plan) -> tuple[str, ...]:
     return tuple(found)
 
 
-def fit(plan: Plan, image: Image, board: Board) -> Fit:
+def fit(plan: Plan, image: Image, board: McuBoard) -> Fit:
     header = image.header
     buffer = round_up(max(header["input_bytes"], header["output_bytes"]), 4)
-    flash = board.family.code_bytes + len(image.data)
-    ram = board.family.reserved_ram_bytes + header["arena_bytes"] + buffer
+    flash = board.code_bytes + len(image.data)
+    ram = board.reserved_ram_bytes + header["arena_bytes"] + buffer
     problems = []
     if flash > board.flash_bytes:
         sizes = [

@@ -1,16 +1,15 @@
-"""What all boards share: they are behind a serial port, and hold a build."""
+"""What all boards share: they are behind a serial port, and most hold a build."""
 
 import tempfile
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import serial
 
 from edgeq.compiler.batches import Progress
-from edgeq.compiler.example import probe_samples
-from edgeq.compiler.model import CompiledModel
 from edgeq.data import Dataset
 from edgeq.device.emulator.port import EMULATED
 from edgeq.device.emulator.virtual_device import VirtualDevice
@@ -20,15 +19,17 @@ from edgeq.device.ports import connect
 from edgeq.device.runtime import DeviceRuntime
 from edgeq.errors import EdgeqError
 from edgeq.hardware.board import AnyBoard
-from edgeq.network import Values
 from edgeq.targets.builds import AnyImage, SavedBuild, SavedReport
-from edgeq.targets.results import BenchResult, BoardInfo, FlashResult, LayerTiming
+from edgeq.targets.results import BenchResult, BoardInfo, FlashResult
 from edgeq.targets.target import Target
+from edgeq.targets.timing import time_model
 
 B = TypeVar("B", bound=AnyBoard)
 
 
-class BoardTarget(Target, Generic[B]):
+class SerialTarget(Target, Generic[B]):
+    """Any board, whoever built its firmware."""
+
     def __init__(self, board: B) -> None:
         self.board, self.name = board, board.name
 
@@ -38,6 +39,24 @@ class BoardTarget(Target, Generic[B]):
         return BoardInfo(
             b.name, b.description, b.processor, b.clock_mhz, b.flash_kib, b.ram_kib, b.methods
         )
+
+    def check_unscaled(self, samples: Dataset) -> None:
+        raise EdgeqError(
+            f"{samples.title} holds floats that no raw value gives, and on a board this model "
+            "takes raw data. Give the raw data, or use --on host."
+        )
+
+    def _connect(
+        self, port: str | None, switch_on: Callable[[], VirtualDevice]
+    ) -> serial.SerialBase:
+        """The port on which the board answers. `switch_on` makes the emulated board."""
+        if port == EMULATED:
+            return connect(port, self.board, switch_on)
+        return Connection(self.board, port, None).open_answering()
+
+
+class BoardTarget(SerialTarget[B]):
+    """A board that edgeq builds for, flashes and emulates."""
 
     @abstractmethod
     def read_flash(
@@ -67,12 +86,6 @@ class BoardTarget(Target, Generic[B]):
         self, build: SavedBuild, methods: list[str], drive: Path
     ) -> tuple[Connection, list[str]]:
         """A board as it is before its first flashing, and those of `methods` that it may get."""
-
-    def check_unscaled(self, samples: Dataset) -> None:
-        raise EdgeqError(
-            f"{samples.title} holds floats that no raw value gives, and on a board this model "
-            "takes raw data. Give the raw data, or use --on host."
-        )
 
     def flash(
         self,
@@ -108,45 +121,14 @@ class BoardTarget(Target, Generic[B]):
 
     def bench(self, build: SavedBuild, port: str | None) -> BenchResult:
         """Times `build` as a whole and step by step, and checks its outputs both times."""
-        with connect(port, self.board, lambda: self._virtual(build.flash)) as serial_port:
+        with self._connect(port, lambda: self._virtual(build.flash)) as serial_port:
             runtime, steps = self._runtime(serial_port, build)
-            runtime.write_input(build.inputs[0].tobytes())
-            whole = runtime.run()
-            verified = runtime.read_output() == build.outputs[0].tobytes()
-
-            runtime.write_input(build.inputs[-1].tobytes())
-            costs = [runtime.step(step) for step in steps]
-            verified &= runtime.read_output() == build.outputs[-1].tobytes()
-        clock_hz = runtime.clock_hz
-        layers = tuple(
-            LayerTiming(
-                x.name,
-                x.kernel,
-                x.macs,
-                cost.cycles,
-                cost.cycles / clock_hz,
-                cost.instructions,
-                x.number,
+            result = time_model(
+                runtime,
+                build.report.steps,
+                steps,
+                build.probes,
+                board=self.name,
+                cpu=self.board.processor,
             )
-            for x, cost in zip(build.report.steps, costs, strict=True)
-        )
-        return BenchResult(
-            board=self.name,
-            cpu=self.board.processor,
-            cycles=whole.cycles,
-            seconds=whole.cycles / clock_hz,
-            instructions=whole.instructions,
-            macs=sum(layer.macs for layer in layers),
-            timing=runtime.timing,
-            clock_hz=clock_hz,
-            rated_clock_hz=self.board.clock_hz,
-            stack_bytes=whole.peak_stack,
-            verified=verified,
-            layers=layers,
-            stale=build.is_stale,
-        )
-
-
-def probe_inputs(model: CompiledModel) -> Values:
-    """The input integers of a build's two probes."""
-    return model.lowered.input.encode(probe_samples(model, 2)).astype(model.network.input_dtype)
+        return replace(result, rated_clock_hz=self.board.clock_hz, stale=build.is_stale)

@@ -1,6 +1,5 @@
 """A build for any board: as a target makes it, and as it is read back from its folder."""
 
-import itertools
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import msgspec
 
 from edgeq.compiler.describe import ModelInfo
+from edgeq.firmware.export.agent import SavedLayer, runtime_steps
 from edgeq.fpga.image import EngineImage
 from edgeq.hardware.board import AnyBoard
 from edgeq.network import Values
@@ -39,14 +39,6 @@ class Build:
     """The keys of report.json that only this kind of board has."""
 
 
-class SavedLayer(msgspec.Struct):
-    name: str
-    kernel: str
-    macs: int
-    number: int | None = None
-    cascade: int | None = None
-
-
 class SavedReport(msgspec.Struct):
     """The keys of report.json that edgeq reads back."""
 
@@ -64,13 +56,7 @@ class SavedReport(msgspec.Struct):
 
     @property
     def steps(self) -> list[SavedLayer]:
-        """The layers as the runtime steps through them, for which a whole cascade is one."""
-        steps: list[SavedLayer] = []
-        for cascade, group in itertools.groupby(self.layers, lambda layer: layer.cascade):
-            layers = list(group)
-            name, macs = f"{layers[0].name} to {layers[-1].name}", sum(x.macs for x in layers)
-            steps += [SavedLayer(name, "loop", macs)] if cascade else layers
-        return steps
+        return runtime_steps(self.layers)
 
 
 @dataclass(frozen=True)
@@ -85,3 +71,8 @@ class SavedBuild:
     outputs: Values
     is_stale: bool = False
     """Whether a file that it was made from has changed since."""
+
+    @property
+    def probes(self) -> list[tuple[bytes, bytes]]:
+        """The bytes of each input and of its output."""
+        return [(x.tobytes(), y.tobytes()) for x, y in zip(self.inputs, self.outputs, strict=True)]

@@ -11,6 +11,7 @@ import serial
 
 from edgeq.compiler.batches import Progress
 from edgeq.compiler.describe import ModelInfo, describe_anywhere, model_info
+from edgeq.compiler.example import probe_inputs
 from edgeq.compiler.model import CompiledModel
 from edgeq.compiler.planning import Planning, refuse_for_engine
 from edgeq.device.emulator.server import Emulation
@@ -29,7 +30,7 @@ from edgeq.fpga.synthesis import BITSTREAM_NAMES, bitstream_for
 from edgeq.hardware.fpga_board import SLOT_BITS, FpgaBoard
 from edgeq.network import Network
 from edgeq.report import engine_summary
-from edgeq.targets.board import BoardTarget, probe_inputs
+from edgeq.targets.board import BoardTarget
 from edgeq.targets.builds import Build, SavedBuild, SavedReport
 from edgeq.targets.engine_session import EngineSession
 

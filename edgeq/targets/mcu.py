@@ -10,6 +10,7 @@ import serial
 
 from edgeq.compiler.batches import Progress
 from edgeq.compiler.describe import ModelInfo, describe, describe_on
+from edgeq.compiler.example import probe_inputs
 from edgeq.compiler.model import CompiledModel
 from edgeq.compiler.planning import Planning, fitted_plan
 from edgeq.device.emulator.port import EMULATED
@@ -17,7 +18,7 @@ from edgeq.device.emulator.server import Emulation
 from edgeq.device.emulator.virtual_board import VirtualBoard
 from edgeq.device.flashing.connection import Connection, EmulatedConnection
 from edgeq.device.flashing.routes import Firmware, Flasher
-from edgeq.device.ports import connect, open_port
+from edgeq.device.ports import connect
 from edgeq.device.runtime import BoardRuntime
 from edgeq.errors import EdgeqError
 from edgeq.files import digest_at, digest_of, read_file, read_if_there
@@ -26,7 +27,7 @@ from edgeq.firmware.link import link_firmware
 from edgeq.hardware.board import Board
 from edgeq.network import Network
 from edgeq.plan.image import Image, seal
-from edgeq.targets.board import BoardTarget, probe_inputs
+from edgeq.targets.board import BoardTarget
 from edgeq.targets.builds import Build, SavedBuild, SavedReport
 from edgeq.targets.sessions import Session
 
@@ -55,8 +56,8 @@ class McuTarget(BoardTarget[Board]):
     @contextmanager
     def open(self, network: Network, planning: Planning, port: str | None) -> Iterator[Session]:
         plan, image = fitted_plan(network, self.board, planning)
-        with open_port(
-            port, self.board, lambda: self._flash_with(image), timed=False
+        with self._connect(
+            port, lambda: VirtualBoard.running(self.board, self._flash_with(image))
         ) as serial_port:
             runtime = BoardRuntime(serial_port, self.board, image)
             runtime.set_shape(*network.input.shape[:2])

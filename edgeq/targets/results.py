@@ -14,7 +14,7 @@ class BoardInfo:
     ram_kib: int
     """For an FPGA, these two are the model's slot and the engine's main memory."""
     methods: list[str]
-    """The routes of `edgeq flash`."""
+    """The routes of `edgeq flash`. A board that takes an export with the agent has none."""
 
 
 @dataclass(frozen=True)
@@ -64,3 +64,9 @@ class BenchResult:
     layers: tuple[LayerTiming, ...]
     stale: bool = False
     """Whether a file that the build was made from has changed since."""
+    unit: str = "cycles"
+    """What `cycles` counts. It is "instructions" on an emulated core that has no cycle model, and
+    "nanoseconds" where the core's clock is unknown, as on the host."""
+    estimated_cycles: int | None = None
+    estimated_seconds: float | None = None
+    """A whole run with the flash's wait states and caches, which only `--port emu` models."""

@@ -1,7 +1,7 @@
 #include "eq_agent.h"
 
 #include "eq_crc.h"
-#include "eq_format.h"
+#include "eq_plan.h"
 
 enum {
     HEADER_BYTES = sizeof(eq_frame_header),
@@ -28,7 +28,9 @@ static eq_status reset_model(eq_agent *agent)
 
 static void open_model(eq_agent *agent)
 {
-    agent->model_status = eq_open(&agent->model, agent->board->model, agent->board->model_room);
+    const eq_board *board = agent->board;
+    agent->model_status =
+        eq_open_with(&agent->model, board->model, board->model_room, board->kernels);
     if (agent->model_status == EQ_OK) {
         agent->model_status = reset_model(agent);
     }
@@ -55,19 +57,27 @@ static void append(eq_agent *agent, const void *data, uint32_t bytes)
     agent->reply_bytes += bytes;
 }
 
+/* Bit N is set if the board has kernel `first` + N. */
+static uint32_t kernel_bits(const eq_kernel_set *set, uint32_t first)
+{
+    uint32_t bits = 0;
+    for (uint32_t bit = 0; bit < 32 && first + bit < EQ_KERNEL_COUNT; bit++) {
+        bits |= (uint32_t)(set->kernels[first + bit] != NULL) << bit;
+    }
+    return bits;
+}
+
 static void append_extension(eq_agent *agent)
 {
+    const eq_kernel_set *set = agent->board->kernels;
     eq_hello_extension extension;
     extension.bytes = sizeof extension;
-    extension.newest_image_version = eq_image_version();
+    extension.newest_image_version = set->version_2 ? 2 : 1;
     extension.write_bytes = agent->board->write_bytes;
     extension.timer_hz = agent->board->timer_hz;
     append(agent, &extension, sizeof extension);
     for (uint32_t first = 0; first < 8 * KERNEL_LIST_BYTES; first += 8) {
-        uint8_t bits = 0;
-        for (uint32_t bit = 0; bit < 8; bit++) {
-            bits |= (uint8_t)(eq_has_kernel(first + bit) << bit);
-        }
+        const uint8_t bits = (uint8_t)kernel_bits(set, first);
         append(agent, &bits, 1);
     }
 }
@@ -85,7 +95,7 @@ static uint8_t hello(eq_agent *agent)
     eq_hello reply;
     reply.runtime_version = EQ_RUNTIME_VERSION;
     reply.image_version = 1;
-    reply.kernels = eq_kernels();
+    reply.kernels = kernel_bits(board->kernels, 0);
     reply.clock_hz = board->clock_hz;
     reply.timer = board->timer;
     reply.cpu_id = board->cpu_id;

@@ -29,6 +29,7 @@ typedef struct {
     bool (*program)(const uint8_t *start, const uint32_t *words, uint32_t bytes);
     uint32_t write_bytes;
     uint32_t timer_hz;
+    const void *kernels; /* the eq_kernel_set that models may use, as in an eq_model */
 } eq_board;
 
 /* A frame has room for the longest frame one: a header, an argument, data and the CRC. */

@@ -60,7 +60,8 @@ typedef struct {
 enum {
     EQ_TIMER_CYCCNT = 0,
     EQ_TIMER_SYSTICK = 1,
-    EQ_TIMER_OTHER = 2 /* any other clock that the platform has */
+    EQ_TIMER_OTHER = 2, /* a clock of the platform under the portable agent */
+    EQ_TIMER_WALL = 3   /* the same, where the core's rate is unknown: clock_hz is then 10^9 */
 };
 
 typedef struct {

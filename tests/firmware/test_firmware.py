@@ -3,8 +3,6 @@
 import io
 import json
 import shutil
-import socket
-import subprocess
 import sys
 
 import numpy as np
@@ -23,7 +21,7 @@ from edgeq.targets.build_folder import read_build
 from edgeq.toolchain import run_zig
 from testkit.boards import small_case
 from testkit.graphs import Builder
-from testkit.programs import ROOT, check_call, require
+from testkit.programs import ROOT, check_call, on_qemu, require
 
 pytestmark = pytest.mark.slow
 STM32 = load_board("stm32")
@@ -49,22 +47,9 @@ def test_bin_and_hex_equal_objcopys(example_build, tmp_path):
 
 @pytest.mark.parametrize("usart", [1, 2])
 def test_the_same_bin_answers_under_qemu(example_build, usart):
-    qemu = require("qemu-system-arm")
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        command = [qemu, "-M", "netduinoplus2", "-display", "none", "-monitor", "none"]
-        command += ["-kernel", example_build.folder / "firmware.bin"]
-        command += [
-            "-chardev",
-            f"socket,id=host,fd={server.fileno()},server=on,wait=off,nodelay=on",
-        ]
-        command += ["-serial", "null"] * (usart - 1) + ["-serial", "chardev:host"]
-        with subprocess.Popen(command, pass_fds=[server.fileno()]) as process:
-            try:
-                url = f"socket://127.0.0.1:{server.getsockname()[1]}"
-                result = edgeq.bench(example_build.folder, port=url)
-                outputs = edgeq.run(on="stm32", port=url).outputs
-            finally:
-                process.kill()
+    with on_qemu("netduinoplus2", example_build.folder / "firmware.bin", usart - 1) as url:
+        result = edgeq.bench(example_build.folder, port=url)
+        outputs = edgeq.run(on="stm32", port=url).outputs
     assert (result.verified, result.timing, result.clock_hz) == (True, "simulated", 16_000_000)
     assert (outputs == edgeq.run(on="reference").outputs).all()
 

@@ -12,7 +12,7 @@ from edgeq import EdgeqError
 from edgeq.csource import PROTOCOL
 from edgeq.device.agent import Agent
 from edgeq.device.emulator.virtual_board import VirtualBoard
-from edgeq.device.flashing.connection import EmulatedConnection
+from edgeq.device.flashing.connection import Connection, EmulatedConnection
 from edgeq.device.flashing.routes import Flasher
 from edgeq.device.link import decode_frame, encode_frame
 from edgeq.device.ports import open_port
@@ -124,10 +124,10 @@ def test_a_board_with_the_firmware_of_release_0_1(tmp_path, example_build):
         with pytest.raises(EdgeqError, match=r"holds another model.*edgeq flash"):
             edgeq.bench(new, port=old.port)
 
-        kept = edgeq.flash(new, port=old.port)
-        assert (kept.method, kept.verified) == ("agent", True)
-        assert "keeps its firmware" in kept.notes[0]
-        assert edgeq.bench(new, port=old.port).verified
+        connection = Connection(STM32, old.port, None)
+        flasher = Flasher(STM32, firmware_for(IMAGE), connection, lambda *_: None)
+        assert (flasher.flash(STM32.methods), flasher.verified) == ("agent", True)
+        assert "keeps its firmware" in flasher.notes[0]
 
         replaced = edgeq.flash(new, port=old.port, drive=old.drive)
         assert (replaced.method, replaced.verified, replaced.notes) == ("drive", True, ())

@@ -7,6 +7,7 @@
 
 #include "eq_agent.h"
 #include "eq_crc.h"
+#include "eq_plan.h"
 
 enum { SECTOR = 512, SLOT_BYTES = 4 * SECTOR, WORK_BYTES = 2048, LONGEST = 2 * 255 + 4 };
 
@@ -50,7 +51,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     slot = memcpy(calloc(1, SLOT_BYTES), model, sizeof model);
     const eq_board board = {"fuzzed", 1, 0, 0, 0, slot, SLOT_BYTES, calloc(1, WORK_BYTES), WORK_BYTES,
-                            send, start_timer, zero, zero, erase, program, 8, 1};
+                            send, start_timer, zero, zero, erase, program, 8, 1,
+                            &eq_kernel_list};
     eq_agent *agent = malloc(sizeof *agent);
     eq_agent_init(agent, &board);
     for (size_t at = 0, length; at + 2 <= size; at += 2 + length) {

@@ -20,6 +20,7 @@ _NEXT_STEPS = {
     "File > Examples.",
     "platformio": "put it in your project's lib folder, and include {name}.h.",
     "zephyr": "add it to EXTRA_ZEPHYR_MODULES, set CONFIG_EDGEQ_{NAME}=y, and include {name}.h.",
+    "esp-idf": "put it in your project's components folder, and include {name}.h.",
     "verilog": "instantiate {name}_top. Its README.md describes the ports and the test bench.",
 }
 
@@ -62,6 +63,10 @@ def command(
     all_kernels: Annotated[
         bool, typer.Option("--all-kernels", help="Include every kernel, for later updates.")
     ] = False,
+    agent: Annotated[
+        bool,
+        typer.Option("--agent", help="Add the serial agent, for bench, run, eval and verify."),
+    ] = False,
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="DIR", help="The folder to write.")
     ] = DEFAULT_FOLDER,
@@ -77,6 +82,7 @@ def command(
         core=core,
         board=board,
         all_kernels=all_kernels,
+        agent=agent,
         output=output,
     )
     show(result, as_json, print_result)
@@ -102,3 +108,8 @@ def print_result(result: "edgeq.ExportResult") -> None:
     folder = shlex.quote(str(result.folder))
     step = _NEXT_STEPS[result.format]
     say("Next: " + step.format(name=result.name, NAME=result.name.upper(), folder=folder))
+    if result.agent:
+        say(
+            f"To time it, upload the example {result.name}_agent, or call {result.name}_agent.h "
+            f"yourself, and run `edgeq bench {folder}`."
+        )

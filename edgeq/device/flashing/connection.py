@@ -1,18 +1,22 @@
 """The serial port and the USB drive through which a board is flashed. It may lack either."""
 
 import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import serial
 
 from edgeq.device import drives, ports
+from edgeq.device.agent import Agent
 from edgeq.device.drives import Drive
 from edgeq.device.emulator.port import EMULATED, EmulatedPort
 from edgeq.device.emulator.virtual_device import VirtualDevice
+from edgeq.device.link import UnpluggedError
 from edgeq.errors import EdgeqError
 from edgeq.hardware.board import AnyBoard
 
 _PAUSE_SECONDS = 0.25
+_RETURN_SECONDS = 10.0
 
 
 class Connection:
@@ -45,18 +49,38 @@ class Connection:
         return self._usb is not None and ports.own_ports(self._board) == [self._usb.device]
 
     def open_port(self) -> serial.SerialBase:
-        """Opens the port by its USB serial number, as a reset may give it a new name."""
+        """Opens the port of the same USB device, as a reset may give it a new name."""
         assert self.port is not None
-        if self._usb and self._usb.serial_number:
-            same = [
-                found.device
-                for found in ports.usb_ports()
-                if (found.usb_id, found.serial_number)
-                == (self._usb.usb_id, self._usb.serial_number)
-            ]
+        if self._usb:
+            same = [found.device for found in ports.usb_ports() if found.is_like(self._usb)]
             if len(same) == 1 and same[0] != self._usb.device:
                 self.port = same[0]
         return ports.open_serial(self.port)
+
+    def open_answering(self) -> serial.SerialBase:
+        """Opens the port, and waits for the agent. Opening resets some boards, and their USB port
+        then goes away for a while."""
+        if self.port is None:
+            raise ports.missing_port(self._board)
+        port, deadline = self.open_port(), time.monotonic() + _RETURN_SECONDS
+        while True:
+            with ExitStack() as failure:
+                failure.callback(port.close)
+                try:
+                    Agent(port)
+                    failure.pop_all()
+                    return port
+                except UnpluggedError:
+                    if time.monotonic() > deadline:
+                        raise
+            port = self._reopen(deadline)
+
+    def _reopen(self, deadline: float) -> serial.SerialBase:
+        while time.monotonic() < deadline:
+            self.pause()
+            with suppress(EdgeqError):
+                return self.open_port()
+        return self.open_port()
 
     def drives(self) -> list[Drive]:
         if self._drive is None:

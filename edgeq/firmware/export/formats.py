@@ -2,18 +2,24 @@
 
 templates/model has a model's sources, and each format has a folder of templates of its own. A
 path with NAME in it belongs to one model, and any other to all the models of the export's folder.
+templates/agent has the same folders, for what the portable agent adds.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+import msgspec
+
+from edgeq.firmware.export.agent import AGENT_SUFFIX, ExportedAgent
 from edgeq.firmware.export.folder import Member
 from edgeq.firmware.export.model_files import ExportedModel, template_values
 from edgeq.firmware.export.rendering import SUFFIX, TEMPLATES, render
 from edgeq.firmware.export.runtime import shipped_runtime
 
-SOURCE_FOLDERS = {"c": "", **dict.fromkeys(("cmake", "arduino", "platformio", "zephyr"), "src/")}
+SOURCE_FOLDERS = {"c": ""} | dict.fromkeys(
+    ("cmake", "arduino", "platformio", "zephyr", "esp-idf"), "src/"
+)
 
 
 def _templates(folder: str) -> list[str]:
@@ -27,15 +33,18 @@ class Package:
 
     format: str
     model: ExportedModel
+    agent: ExportedAgent | None = None
 
     @cached_property
     def _values(self) -> dict[str, object]:
-        return template_values(self.model, shipped_runtime().digest)
+        return template_values(self.model, shipped_runtime().digest) | {"agent": self.agent}
 
     def _own(self, folder: str, into: str = "") -> dict[str, str]:
+        folders = [folder, f"agent/{folder}"] if self.agent else [folder]
         return {
-            into + path.replace("NAME", self.model.name): render(f"{folder}/{path}", **self._values)
-            for path in _templates(folder)
+            into + path.replace("NAME", self.model.name): render(f"{each}/{path}", **self._values)
+            for each in folders
+            for path in _templates(each)
             if "NAME" in path
         }
 
@@ -57,12 +66,16 @@ class Package:
         return [path for path in _templates(self.format) if "NAME" not in path]
 
     @property
-    def _image_file(self) -> str:
-        return f"{'extras/' * (self.format == 'arduino')}{self.model.name}_image.eqb"
+    def _data_files(self) -> dict[str, bytes]:
+        start = f"extras/{self.model.name}" if self.format == "arduino" else self.model.name
+        files = {f"{start}_image.eqb": self.model.image.data}
+        if self.agent:
+            files[start + AGENT_SUFFIX] = msgspec.json.encode(self.agent.file) + b"\n"
+        return files
 
     @property
     def member(self) -> Member:
-        own = [*self._sources, *self.examples, self._image_file]
+        own = [*self._sources, *self.examples, *self._data_files]
         shared = [*self._runtime, *self._build_files]
         return Member(self.format, shipped_runtime().digest, own, shared)
 
@@ -77,4 +90,4 @@ class Package:
         for path in self._build_files:
             texts[path] = render(f"{self.format}/{path}", models=sources, version=version)
         files = {path: text.encode() for path, text in texts.items()}
-        return files | {self._image_file: self.model.image.data}
+        return files | self._data_files

@@ -122,4 +122,5 @@ def _flat_files(sources: Iterable[Path]) -> dict[str, str]:
 
 @functools.cache
 def shipped_runtime() -> Runtime:
-    return Runtime(_flat_files([*runtime_sources(), *RUNTIME_DIR.glob("export/*.c")]))
+    extras = [*RUNTIME_DIR.glob("export/*.c"), RUNTIME_DIR / "agent" / "eq_agent.c"]
+    return Runtime(_flat_files([*runtime_sources(), *extras]))

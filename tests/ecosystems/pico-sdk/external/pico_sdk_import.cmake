@@ -1,0 +1,11 @@
+# Stands in for the Pico SDK's build system, and builds for this computer.
+macro(pico_sdk_init)
+  add_library(pico_stdlib INTERFACE)
+endmacro()
+function(pico_enable_stdio_usb target enabled)
+endfunction()
+function(pico_enable_stdio_uart target enabled)
+endfunction()
+function(pico_add_extra_outputs target)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME firmware)
+endfunction()
