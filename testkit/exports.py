@@ -29,6 +29,13 @@ def integer_model(path):
     return g.save(path, g.op("Softmax", g.op("Mul", g.dense(x, 96, 5), 1 / 16)))
 
 
+def version_1_model(path):
+    """W1A2 throughout, which needs no kernel that came after release 0.1."""
+    g = Builder(16, 6, 9, seed=1)
+    x = g.quant(g.batch_norm(g.conv(g.quant("x"), 16, 16, pads=[1] * 4), 16, spread=16))
+    return g.save(path, g.dense(g.op("Flatten", x), 16 * 6 * 9, 5))
+
+
 def float_model(path):
     g = Builder(2, 5, 5, seed=2)
     x = g.op("Conv", "x", g.random.normal(size=(4, 2, 3, 3)), g.random.normal(size=4))

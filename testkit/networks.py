@@ -359,8 +359,6 @@ class Maker:
             ]
             if self.last.bits == 8:
                 choices += [self.lookup] * 2
-            if self.last.bits == 8 and self.last.channels == 1:
-                choices += [self.first_layer] * 12
             choices += [lambda: self.conv(dense=True)] * 2 + [lambda: self.gather(*twins[:3])]
             choices += [lambda: self.affine(*[t for t in twins if not t.is_float][:3])]
             choices += [self.residual] * 2 + [self.average]
@@ -396,12 +394,16 @@ class Case:
 def random_case(seed, scratch_limit=2**20, core=DEFAULT_CORE, version=None):
     """A network of one to five layers, each on a variant drawn from all that can run it."""
     maker = Maker(seed)
+    if seed % 50 == 49:
+        maker = Maker(seed, (*maker.input.shape[:2], 1), 255)
+        maker.first_layer()
     for _ in range(maker.pick([1, 2, 2, 3, 4, 5])):
         maker.grow()
     network, choices = maker.network(), []
     for operation in fuse(network):
         variants = sorted(variants_of(operation, core), key=lambda variant: variant.scratch_bytes)
         fitting = [v for v in variants if v.scratch_bytes <= scratch_limit] or variants[:1]
+        fitting = [v for v in fitting if v.kernel == "conv_mono" and seed % 50 == 49] or fitting
         choices.append((operation, maker.pick(fitting)))
     return Case(assemble(network, choices), maker.samples, version)
 

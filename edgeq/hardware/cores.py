@@ -72,7 +72,14 @@ class Core:
 
 
 _WITH_DSP = KernelCosts(
-    (40, 40, 52, 61, 76), (31, 27, 34, 40, 48), 190, 520, 300, 9, 1.05, scratch_allowance=64 * 1024
+    (40, 35, 45, 56, 70),
+    (27, 26, 34, 41, 48),
+    215,
+    355,
+    250,
+    7.7,
+    1.05,
+    scratch_allowance=64 * 1024,
 )
 _PORTABLE = KernelCosts((66, 84, 102, 125), (30, 45, 60, 75), 400, 1300, 600, 20, 7)
 _WITH_VECTORS = KernelCosts(

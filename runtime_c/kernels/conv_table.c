@@ -12,6 +12,8 @@ typedef struct {
     uint32_t ring_rows, row_words;
     uint32_t first; /* the oldest open row of the tiles */
     uint32_t *first_acc;
+    eq_look_ups look_ups;
+    const eq_table_run *started; /* the run that those are set for */
 } walk;
 
 static EQ_COLD void measure(walk *w, const eq_call *call)
@@ -52,8 +54,10 @@ static EQ_COLD bool run_is_valid(const eq_conv_table_params *params, const eq_ta
     bool valid = run->units <= params->live && run->qwords - 1u < EQ_MAX_RUN_QWORDS &&
                  run->idle_pairs < EQ_QWORD_FIELDS / 2;
     for (uint32_t i = 0; i < EQ_MAX_RUN_FIELDS; i++) {
-        const uint32_t last_entry = ((1u << eq_field_bits(i)) - 1) * params->planes;
-        valid &= run->fields[i] + last_entry + params->strip <= table_words(params);
+        const uint32_t entry = run->fields[i] / params->planes;
+        valid &= entry / EQ_UNIT_ENTRIES < params->live &&
+                 entry % EQ_UNIT_ENTRIES + (1u << eq_field_bits(i)) <= EQ_UNIT_ENTRIES &&
+                 run->fields[i] - entry * params->planes + params->strip <= params->planes;
     }
     return valid;
 }
@@ -119,27 +123,42 @@ static uint32_t *next_in_ring(const walk *w, uint32_t *acc)
     return acc + w->row_words == w->ring_end ? w->ring : acc + w->row_words;
 }
 
+/* Compares all that follows `units`. */
+static bool has_same_fields(const eq_table_run *run, const eq_table_run *other)
+{
+    const eq_any_word *a = (const void *)run, *b = (const void *)other;
+    const eq_any_word *end = a + 2 + run->qwords * EQ_QWORD_FIELDS / 2;
+    while (run != other && ++a != end) {
+        if (*a != *++b) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Adds one run to every open accumulator row. `weights` is [ky][sum][qword]. */
-EQ_NOINLINE void add_run(const walk *w, uint32_t row, const eq_table_run *run,
-                         const uint32_t *weights)
+EQ_NOINLINE void add_run(walk *w, uint32_t row, const eq_table_run *run, const uint32_t *weights)
 {
     const eq_window *window = &w->tiles.params->window;
-    const uint32_t sums = w->tiles.sums;
-    eq_look_ups look_ups;
-    look_ups.fields = run->fields;
-    look_ups.qwords = run->qwords;
-    look_ups.idle_pairs = run->idle_pairs;
-    look_ups.planes = w->tiles.params->planes;
-    look_ups.sums = sums;
+    eq_look_ups *look_ups = &w->look_ups;
+    if (!w->started || !has_same_fields(run, w->started)) {
+        w->started = run;
+        look_ups->fields = run->fields;
+        look_ups->qwords = run->qwords;
+        look_ups->idle_pairs = run->idle_pairs;
+#if EQ_BY_PLANE
+        eq_table_start_run(look_ups, w->tiles.words);
+#endif
+    }
     uint32_t *acc = w->first_acc;
     for (uint32_t y = w->first; y < w->band_rows && y * window->stride_y <= row; y++) {
         const uint32_t ky = kernel_row(window, row - y * window->stride_y);
         if (ky != NO_KERNEL_ROW) {
-            look_ups.entries = w->tables;
-            look_ups.weights = weights + ky * sums * run->qwords;
-            look_ups.acc = acc;
-            look_ups.is_first = ky == 0 && run == w->runs;
-            eq_table_look_up(&look_ups, w->tiles.words);
+            look_ups->entries = w->tables;
+            look_ups->weights = weights + ky * look_ups->sums * run->qwords;
+            look_ups->acc = acc;
+            look_ups->is_first = ky == 0 && run == w->runs;
+            eq_table_look_up(look_ups, w->tiles.words);
         }
         acc = next_in_ring(w, acc);
     }
@@ -150,7 +169,7 @@ static uint32_t tables_for(uint32_t channels)
     return 1u + (channels > EQ_TABLE_CHANNELS) + (channels > 2 * EQ_TABLE_CHANNELS);
 }
 
-static void add_row(const walk *w, uint32_t row)
+static void add_row(walk *w, uint32_t row)
 {
     const eq_tiles *tiles = &w->tiles;
     const eq_conv_table_params *params = tiles->params;
@@ -163,7 +182,7 @@ static void add_row(const walk *w, uint32_t row)
         for (uint32_t live = 0; live < run->units; live++, unit++) {
             const uint32_t channels = tiles->in->channels - unit * EQ_QWORD_CODES;
             uint32_t *entries = w->tables + live * EQ_UNIT_ENTRIES * params->planes;
-            eq_table_build(entries, params->planes, tables_for(channels));
+            EQ_CALL(eq_table_build)(entries, params->planes, tables_for(channels));
         }
         add_run(w, row, run, weights);
         weights += params->window.height * tiles->sums * run->qwords;
@@ -183,7 +202,7 @@ static void skip_row(const walk *w, uint32_t row)
     }
 }
 
-static void run_tiles(walk *w)
+EQ_NOINLINE void run_tiles(walk *w)
 {
     const eq_tiles *tiles = &w->tiles;
     const eq_window *window = &tiles->params->window;
@@ -203,7 +222,7 @@ static void run_tiles(walk *w)
     }
 }
 
-static eq_status run(const eq_call *call)
+static EQ_COLD eq_status run(const eq_call *call)
 {
     const eq_conv_table_params *params = call->params;
     walk w;
@@ -214,6 +233,9 @@ static eq_status run(const eq_call *call)
     w.tables = call->scratch;
     w.ring = w.tables + table_words(params);
     w.ring_end = w.ring + w.ring_rows * w.row_words;
+    w.started = NULL;
+    w.look_ups.planes = params->planes;
+    w.look_ups.sums = tiles->sums;
     eq_finish_start(&params->finish, &call->out);
     for (uint32_t y = 0, x = 0; y < tiles->height;) {
         for (uint32_t lane = 0; lane < EQ_LANES; lane++) {

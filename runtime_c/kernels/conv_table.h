@@ -34,6 +34,13 @@ enum {
     EQ_TABLE_ENTRIES = 32
 };
 
+/* The Thumb-2 form keeps a unit's tables plane by plane, and the others entry by entry. */
+#define EQ_BY_PLANE (EQ_ARM_DSP && !EQ_VECTORS)
+
+/* The words from one entry of a plane to the next, and from one plane of an entry to the next. */
+EQ_INLINE uint32_t eq_entry_pitch(uint32_t planes) { return EQ_BY_PLANE ? 1 : planes; }
+enum { EQ_PLANE_PITCH = EQ_BY_PLANE ? EQ_UNIT_ENTRIES : 1 };
+
 /* The bits of field `number` of a run, and the channels of table `number` of a unit. */
 EQ_INLINE uint32_t eq_field_bits(uint32_t number)
 {
@@ -45,7 +52,7 @@ EQ_INLINE uint32_t eq_field_bits(uint32_t number)
 EQ_INLINE uint32_t eq_chunk_words(uint32_t left)
 {
     const uint32_t rest = left % EQ_CHUNK_WORDS, wider = EQ_CHUNK_WORDS + 1;
-    const bool takes_five = EQ_ARM_DSP && !EQ_VECTORS && rest && left >= rest * wider;
+    const bool takes_five = EQ_BY_PLANE && rest && left >= rest * wider;
     return takes_five ? wider : eq_min(left, EQ_CHUNK_WORDS);
 }
 
@@ -84,7 +91,15 @@ typedef struct {
     uint32_t sums;
     uint32_t is_first; /* 1 if the accumulators hold nothing yet */
     uint32_t idle_pairs;
+#if EQ_BY_PLANE
+    uint32_t bases[2 * EQ_MAX_RUN_QWORDS]; /* in bytes; the last two are the last qword's */
+    uint32_t loose;                        /* the fields that have `places` instead */
+    uint32_t places[EQ_MAX_RUN_FIELDS];
+#endif
 } eq_look_ups;
+
+/* In the Thumb-2 form, this follows any change of `fields`, `qwords` or `idle_pairs`. */
+void eq_table_start_run(eq_look_ups *run, uint32_t words);
 
 /* For each sum, adds the first `words` words of the entries that its weights select to its
  * accumulators. It may change `entries` and `acc`. */
@@ -108,6 +123,7 @@ typedef struct {
     const uint32_t *acc; /* the sums of lanes 0 and 2; those of lanes 1 and 3 come `words` later */
     uint32_t words;      /* the size of its chunk */
     uint32_t all[2];     /* A, for each of the two */
+    bool is_narrow;      /* whether no sums can span 2^14 */
 } eq_word_sums;
 
 /* The codes of the first `count` channels, for each lane. */

@@ -1,58 +1,32 @@
-/* Table kn2row: building tables, in Thumb-2. conv_table_build.c is its portable form.
- *
- * A walk stores 32 entries of two planes in Gray code order, where each is the one before plus or
- * minus one channel: five cycles for two words. The table of six channels takes two walks. */
+/* Table kn2row: building tables, in Thumb-2. conv_table_build.c is its portable form. */
 #include "conv_table.h"
+#include "gray_walk.h"
 
-#if EQ_ARM_DSP && !EQ_VECTORS
+#if EQ_BY_PLANE
 
-typedef struct {
-    uint32_t base[2];
-    uint32_t channels[EQ_TABLE_CHANNELS][2];
-} walk;
+/* The first twelve instructions do what eq_quads_of() does. A plane takes 300 cycles.
+ *
+ *   r0 table   r1 sum   r2-r6 channels   r7 tables   r8-r11 quads   ip the planes' end   lr a mask */
+#define CHANNEL(to, quad, bit) "and " #to ", lr, " #quad ", lsr #" #bit "\n"
+#define SWAP(even, odd)                                                                           \
+    "eor r1, " #odd ", " #even ", lsr #8\n uxtb16 r1, r1\n"                                       \
+    "eor " #even ", " #even ", r1, lsl #8\n eor " #odd ", " #odd ", r1\n"
 
-/*   r0 entry   r1 bytes of an entry   r2, r3 sums   r4-ip, lr channels   [sp] next walk, end */
-#define STORE "str r2, [r0]\n str r3, [r0, #4]\n"
-#define MOVE(op, bit, a, b)                                                                       \
-    #op " r0, r0, r1, lsl #" #bit "\n" #op " r2, " #a "\n" #op " r3, " #b "\n" STORE
-#define WALK_1(op) MOVE(op, 0, r4, r5)
-#define WALK_2(op) WALK_1(add) MOVE(op, 1, r6, r7) WALK_1(sub)
-#define WALK_3(op) WALK_2(add) MOVE(op, 2, r8, r9) WALK_2(sub)
-#define WALK_4(op) WALK_3(add) MOVE(op, 3, r10, r11) WALK_3(sub)
-#define WALK_5(op) WALK_4(add) MOVE(op, 4, ip, lr) WALK_4(sub)
-
-static EQ_ASSEMBLY void take_walks(EQ_UNUSED uint32_t *entry, EQ_UNUSED uint32_t entry_bytes,
-                                   EQ_UNUSED const walk *first, EQ_UNUSED const walk *end)
+EQ_ASSEMBLY void eq_table_build(EQ_UNUSED uint32_t *entries, EQ_UNUSED uint32_t planes,
+                                EQ_UNUSED uint32_t tables)
 {
-    __asm__("push {r2-r11, lr}\n"
-            "1: adds r3, r2, #48\n str r3, [sp]\n ldm r2, {r2-r12, lr}\n" STORE WALK_5(add)
-            "add r0, r0, r1, lsl #4\n ldr r2, [sp]\n ldr r3, [sp, #4]\n cmp r2, r3\n bne 1b\n"
-            "add sp, #8\n pop {r4-r11, pc}");
-}
-
-void eq_table_build(uint32_t *entries, uint32_t planes, uint32_t tables)
-{
-    walk walks[EQ_UNIT_TABLES + 1];
-    const walk *end = walks + tables + (tables == EQ_UNIT_TABLES);
-    EQ_UNROLL
-    for (uint32_t i = 0; i < 2 * EQ_UNIT_TABLES; i++) {
-        walks[i / 2].base[i % 2] = 0;
-    }
-    for (uint32_t *pair = entries; pair != entries + planes; pair += 2) {
-        for (uint32_t side = 0; side < 2; side++) {
-            uint32_t quads[4];
-            eq_quads_of(pair + side, planes, quads);
-            EQ_UNROLL
-            for (uint32_t i = 0; i < EQ_TABLE_CHANNELS; i++) {
-                walks[0].channels[i][side] = eq_channel_lanes(quads, i);
-                walks[1].channels[i][side] = eq_channel_lanes(quads, EQ_TABLE_CHANNELS + i);
-                walks[2].channels[i][side] = walks[3].channels[i][side] =
-                    eq_channel_lanes(quads, 2 * EQ_TABLE_CHANNELS + i);
-            }
-            walks[3].base[side] = eq_channel_lanes(quads, 3 * EQ_TABLE_CHANNELS);
-        }
-        EQ_CALL(take_walks)(pair, 4 * planes, walks, end);
-    }
+    __asm__("push {r4-r11, lr}\n add ip, r0, r1, lsl #9\n mov r7, r2\n mov lr, #0x03030303\n"
+            "1: ldm r0, {r2-r5}\n pkhbt r8, r2, r4, lsl #16\n pkhtb r10, r4, r2, asr #16\n"
+            "pkhbt r9, r3, r5, lsl #16\n pkhtb r11, r5, r3, asr #16\n" SWAP(r8, r9) SWAP(r10, r11)
+            "and r2, lr, r8\n" CHANNEL(r3, r8, 2) CHANNEL(r4, r8, 4) CHANNEL(r5, r8, 6)
+            "and r6, lr, r9\n movs r1, #0\n" EQ_WALK_32 "adds r0, #128\n cmp r7, #2\n blo 2f\n"
+            CHANNEL(r2, r9, 2) CHANNEL(r3, r9, 4) CHANNEL(r4, r9, 6) "and r5, lr, r10\n"
+            CHANNEL(r6, r10, 2) "movs r1, #0\n" EQ_WALK_32 "cmp r7, #2\n beq 2f\n adds r0, #128\n"
+            CHANNEL(r2, r10, 4) CHANNEL(r3, r10, 6) "and r4, lr, r11\n"
+            CHANNEL(r5, r11, 2) CHANNEL(r6, r11, 4) "movs r1, #0\n add r8, r0, #256\n"
+            "3:" EQ_WALK_32 "adds r0, #128\n" CHANNEL(r1, r11, 6) "cmp r0, r8\n bne 3b\n"
+            "cmp r0, ip\n bne 1b\n pop {r4-r11, pc}\n"
+            "2: add r0, #384\n cmp r0, ip\n bne 1b\n pop {r4-r11, pc}");
 }
 
 #endif

@@ -71,7 +71,6 @@ typedef struct {
     uint32_t x[EQ_LANES];     /* off the map for an idle lane */
     uint32_t pool, across;    /* so many sums share a pixel, and the next lies this far on */
     bool gives_codes;
-    bool takes_qwords; /* those codes are whole qwords, and are not pooled */
 } lane_rows;
 
 /* The index where word `j` of the strips goes in the output. */
@@ -107,17 +106,41 @@ EQ_INLINE void finish_word(const eq_tiles *tiles, const lane_rows *rows, uint32_
             if (pixel == EQ_NO_PIXEL) {
                 continue;
             }
-            if (rows->takes_qwords) {
-                uint32_t *qwords = (uint32_t *)tiles->out->data + index / EQ_QWORD_CODES;
-                for (uint32_t i = count / EQ_QWORD_CODES; i--;) {
-                    qwords[i] = codes[lane][i];
-                }
-            } else {
-                eq_finish_codes(finish, tiles->out, index, codes[lane], count);
-            }
+            eq_finish_codes(finish, tiles->out, index, codes[lane], count);
         }
         if ((c += count) == channels) {
             return;
+        }
+    }
+}
+
+/* The same, where each pixel is one to eight whole qwords of codes. */
+EQ_NOINLINE void finish_qwords(const eq_tiles *tiles, const lane_rows *rows, uint32_t j,
+                               const eq_word_sums *word)
+{
+    const eq_finish *finish = &tiles->params->finish;
+    const uint32_t channels = tiles->out->channels, qwords = channels / EQ_QWORD_CODES;
+    uint32_t codes[EQ_LANES][EQ_BATCH_QWORDS];
+    eq_table_threshold(word, (const uint32_t *)eq_finish_records(finish), channels, codes);
+    const uint32_t width = tiles->width, pool = rows->pool, across = rows->across;
+    const bool is_pooled = eq_is_pooled(finish);
+    uint32_t *const output = tiles->out->data;
+    for (uint32_t lane = 0; lane < EQ_LANES; lane++) {
+        const uint32_t x = rows->x[lane] + j, *from = codes[lane], *end = from + qwords;
+        if (x >= width) {
+            continue;
+        }
+        if (is_pooled) {
+            uint32_t *to = output + (rows->start[lane] + x / pool * across) / EQ_QWORD_CODES;
+            do {
+                *to = eq_max_codes(*to, *from);
+                to++;
+            } while (++from != end);
+        } else {
+            uint32_t *to = output + (rows->start[lane] + x * across) / EQ_QWORD_CODES;
+            do {
+                *to++ = *from;
+            } while (++from != end);
         }
     }
 }
@@ -128,8 +151,8 @@ void eq_table_finish(const eq_tiles *tiles, uint32_t row, const uint32_t *acc)
     const bool swap = tiles->params->is_transposed;
     lane_rows rows;
     rows.gives_codes = finish->kind == EQ_FINISH_CODES && tiles->params->weight_bits == 1;
-    rows.takes_qwords = rows.gives_codes && !eq_is_pooled(finish) &&
-                        tiles->out->channels % EQ_QWORD_CODES == 0;
+    const bool takes_qwords = rows.gives_codes && tiles->out->channels % EQ_QWORD_CODES == 0 &&
+                              tiles->out->channels <= EQ_BATCH_CHANNELS;
     rows.pool = swap ? finish->pool_height : finish->pool_width;
     rows.across = tiles->out->channels * (swap ? tiles->out->width : 1);
     for (uint32_t lane = 0; lane < EQ_LANES; lane++) {
@@ -137,7 +160,9 @@ void eq_table_finish(const eq_tiles *tiles, uint32_t row, const uint32_t *acc)
         rows.start[lane] = eq_finish_index(finish, tiles->out, swap ? 0 : y, swap ? y : 0);
         rows.x[lane] = y < tiles->height ? tiles->x[lane] : tiles->width;
     }
+    const eq_window *window = &tiles->params->window;
     eq_word_sums word;
+    word.is_narrow = 3 * window->height * window->width * tiles->in->channels < 0x3FFF;
     for (uint32_t first = 0; first < tiles->words; first += word.words) {
         word.words = eq_chunk_words(tiles->words - first);
         const uint32_t *complement = acc + 2 * word.words * (tiles->sums - 1);
@@ -156,7 +181,11 @@ void eq_table_finish(const eq_tiles *tiles, uint32_t row, const uint32_t *acc)
             word.acc = acc + j;
             word.all[0] = acc[j] + complement[j];
             word.all[1] = acc[word.words + j] + complement[word.words + j];
-            finish_word(tiles, &rows, first + j, &word);
+            if (takes_qwords) {
+                finish_qwords(tiles, &rows, first + j, &word);
+            } else {
+                finish_word(tiles, &rows, first + j, &word);
+            }
         }
         acc = complement + 2 * word.words;
     }

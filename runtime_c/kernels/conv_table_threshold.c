@@ -10,20 +10,25 @@ enum { OCTET = 8 }; /* the codes that fit a 16-bit lane */
 
 #if EQ_ARM_DSP
 
-/* The middle threshold gives a code's upper bit, and selects the one that gives its lower bit. The
- * bits are gathered inverted. That is 23 cycles for a channel's four lanes.
+/* The middle threshold gives a code's upper bit, and selects the one that gives its lower bit. That
+ * is 20 cycles for a channel's four lanes.
+ *
+ * It is for layers whose sums span less than 2^14. The top two bits of a difference are then 11 or
+ * 00, and 01 or 10 where the threshold's top bit is flipped: the code less one, modulo four.
  *
  *   r0 accumulators   r1 bytes between even and odd   r2 records   r3-r5 thresholds   r6, r7 lanes
- *   r8, r9 0x8000 - A   r10, r11 codes   ip, lr differences   [sp] where codes go, and their end */
+ *   r8, r9 0x8000 - A   r10, r11 codes   ip a difference   lr the end of where codes go, and [sp]
+ *   its start */
 #define LANES(lanes, base, codes)                                                                 \
-    "add " #lanes ", " #base ", " #lanes ", lsl #1\n usub16 ip, " #lanes ", r4\n sel lr, r5, r3\n" \
-    "usub16 lr, " #lanes ", lr\n and ip, ip, #0x80008000\n and lr, lr, #0x80008000\n"             \
-    "orr " #codes ", lr, " #codes ", lsr #1\n orr " #codes ", ip, " #codes ", lsr #1\n"
+    "add " #lanes ", " #base ", " #lanes ", lsl #1\n usub16 ip, " #lanes ", r4\n sel ip, r5, r3\n" \
+    "usub16 ip, " #lanes ", ip\n and ip, ip, #0xC000C000\n"                                       \
+    "orr " #codes ", ip, " #codes ", lsr #2\n"
 #define CHANNEL                                                                                   \
     "ldr r4, [r2, #4]\n ldr r5, [r2, #8]\n ldr r3, [r2], #12\n ldr r6, [r0]\n ldr r7, [r0, r1]\n" \
-    "add r0, r0, r1, lsl #1\n" LANES(r6, r8, r10) LANES(r7, r9, r11)
+    "add r0, r0, r1, lsl #1\n eor r5, r5, #0x80008000\n" LANES(r6, r8, r10) LANES(r7, r9, r11)
 #define STORE(codes, at)                                                                          \
-    "mvn r5, " #codes "\n strh r5, [r3, #" #at "]\n lsrs r5, #16\n strh r5, [r3, #" #at " + 64]\n"
+    "and r5, " #codes ", #0x55555555\n eor r5, " #codes ", r5, lsl #1\n eor r5, r5, #0x55555555\n" \
+    "strh r5, [r3, #" #at "]\n lsrs r5, #16\n strh r5, [r3, #" #at " + 64]\n"
 
 typedef char the_assembly_knows_this_size[EQ_BATCH_QWORDS == 8 ? 1 : -1];
 
@@ -31,12 +36,12 @@ static EQ_ASSEMBLY void threshold_octets(EQ_UNUSED const eq_word_sums *word,
                                          EQ_UNUSED const uint32_t *records,
                                          EQ_UNUSED uint32_t *codes, EQ_UNUSED uint32_t octets)
 {
-    __asm__("add r3, r2, r3, lsl #1\n push {r2-r11, lr}\n mov r2, r1\n ldm r0, {r0, r1, r8, r9}\n"
+    __asm__("push {r2, r4-r11, lr}\n add lr, r2, r3, lsl #1\n mov r2, r1\n ldm r0, {r0, r1, r8, r9}\n"
             "lsls r1, r1, #2\n rsb r8, r8, #0x80008000\n rsb r9, r9, #0x80008000\n"
             "1: mov r10, #0\n mov r11, #0\n .rept 8\n" CHANNEL ".endr\n"
-            "ldr r3, [sp]\n ldr r4, [sp, #4]\n" STORE(r10, 0) STORE(r11, 32)
-            "adds r3, #2\n str r3, [sp]\n cmp r3, r4\n bne 1b\n"
-            "add sp, #8\n pop {r4-r11, pc}");
+            "ldr r3, [sp]\n" STORE(r10, 0) STORE(r11, 32)
+            "adds r3, #2\n str r3, [sp]\n cmp r3, lr\n bne 1b\n"
+            "pop {r2, r4-r11, pc}");
 }
 
 #endif
@@ -67,7 +72,7 @@ void eq_table_threshold(const eq_word_sums *word, const uint32_t *records, uint3
     const uint32_t stride = 2 * word->words, *acc = word->acc;
     uint32_t done = 0;
 #if EQ_ARM_DSP
-    if (count >= OCTET) {
+    if (count >= OCTET && word->is_narrow) {
         EQ_CALL(threshold_octets)(word, records, codes[0], count / OCTET);
         done = count - count % OCTET;
     }

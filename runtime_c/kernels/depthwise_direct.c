@@ -105,8 +105,8 @@ static EQ_ASSEMBLY void sum_pair(EQ_UNUSED const uint8_t *corner, EQ_UNUSED uint
             "1:" TAP(FIRST) "bcs 3f\n"
             "2: .rept 3\n" TAP(MORE) "bcs 3f\n .endr\n" TAP(MORE) "bcc 2b\n"
             "3: ldr r2, [sp, #8]\n ldr r0, [sp]\n ldr r1, [sp, #4]\n"
-            "str r6, [r2], #4\n .set at, 4\n"
-            ".irp sum, r7, r8, r9, r10, r11, ip, lr\n str \\sum, [r2, #at]\n .set at, at + 8\n .endr\n"
+            "str r7, [r2, #8]\n str r8, [r2, #16]\n str r9, [r2, #24]\n str r10, [r2, #32]\n"
+            "str r11, [r2, #40]\n str ip, [r2, #48]\n str lr, [r2, #56]\n str r6, [r2], #4\n"
             "str r2, [sp, #8]\n movs r3, #0\n str r3, [sp]\n cmp r0, #0\n bne 1b\n"
             "add sp, #12\n pop {r4-r11, pc}");
 }

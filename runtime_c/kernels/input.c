@@ -73,37 +73,49 @@ static bool pack(const eq_input_params *params, const uint8_t *input, uint32_t c
     return valid && are_at_most(params->max_code, qwords, eq_ceil_div(count, EQ_QWORD_CODES));
 }
 
-/* Copies blocks of 16. Under 128, adding `room` sets the top bit of a code that is too large. */
-EQ_INLINE bool copy_blocks(const eq_any_word *from, coding code, uint32_t max_code, uint32_t blocks,
-                           eq_any_word *to)
+/* Copies words of codes under 128. Adding `room` sets the top bit of one that is too large. */
+static bool copy_narrow(const eq_any_word *from, coding code, uint32_t max_code, eq_any_word *to,
+                        const eq_any_word *end)
 {
     const uint32_t room = (127 - max_code) * EQ_EACH_BYTE;
     uint32_t seen = 0;
-    for (const eq_any_word *end = to + 4 * blocks; to != end; from += 4, to += 4) {
+    while (to != end) {
+        const uint32_t four = *to++ = (*from++ ^ code.flips) - code.lows;
+        seen |= four | (four + room);
+    }
+    return !(seen & 0x80 * EQ_EACH_BYTE);
+}
+
+static void copy_whole(const eq_any_word *from, uint32_t flips, eq_any_word *to,
+                       const eq_any_word *end)
+{
+    for (; to != end; from += 4, to += 4) {
         const uint32_t words[4] = {from[0], from[1], from[2], from[3]};
         EQ_UNROLL
         for (uint32_t i = 0; i < 4; i++) {
-            const uint32_t four = to[i] = (words[i] ^ code.flips) - code.lows;
-            seen |= max_code == 255 ? 0 : four | (four + room);
+            to[i] = words[i] ^ flips;
         }
     }
-    return !(seen & 0x80 * EQ_EACH_BYTE);
 }
 
 /* This also copies the bytes of floats, for which `low` is 0 and `max_code` 255. */
 static bool copy(const eq_input_params *params, const uint8_t *input, uint32_t count,
                  uint8_t *codes)
 {
-    const uint32_t low = (uint32_t)params->low, max_code = params->max_code, blocks = count / 16;
-    const coding code = coding_of(params->low), flipping = {code.flips, 0};
+    const uint32_t low = (uint32_t)params->low, max_code = params->max_code;
+    const coding code = coding_of(params->low);
     bool valid = true;
     if (eq_is_aligned(input) && (max_code < 128 || (max_code == 255 && code.lows == 0))) {
         const eq_any_word *from = (const void *)input;
-        valid = max_code == 255 ? copy_blocks(from, flipping, 255, blocks, (void *)codes)
-                                : copy_blocks(from, code, max_code % 128, blocks, (void *)codes);
-        input += 16 * blocks;
-        codes += 16 * blocks;
+        eq_any_word *to = (void *)codes;
+        input += count - count % 16;
+        codes += count - count % 16;
         count %= 16;
+        if (max_code == 255) {
+            copy_whole(from, code.flips, to, (void *)codes);
+        } else {
+            valid = copy_narrow(from, code, max_code, to, (void *)codes);
+        }
     }
     while (count--) {
         *codes = (uint8_t)(*input++ - low);

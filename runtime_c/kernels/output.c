@@ -14,6 +14,23 @@ static EQ_COLD bool check(const eq_call *call)
 }
 
 /* Spreads the four codes of each byte over a word. */
+#if EQ_ARM_DSP
+
+#define SPREAD(four)                                                                              \
+    "orr " #four ", " #four ", " #four ", lsl #12\n orr " #four ", " #four ", " #four ", lsl #6\n" \
+    "and " #four ", " #four ", #0x03030303\n str " #four ", [r2], #4\n"
+
+static EQ_ASSEMBLY void unpack_qwords(EQ_UNUSED const uint8_t *codes, EQ_UNUSED uint32_t count,
+                                      EQ_UNUSED eq_any_word *output)
+{
+    __asm__("push {r4, r5, lr}\n cbz r1, 2f\n"
+            "1: ldrb r4, [r0, #1]\n ldrb r5, [r0, #2]\n ldrb lr, [r0, #3]\n ldrb r3, [r0], #4\n"
+            SPREAD(r3) SPREAD(r4) SPREAD(r5) SPREAD(lr) "subs r1, #1\n bne 1b\n"
+            "2: pop {r4, r5, pc}");
+}
+
+#else
+
 EQ_NOINLINE void unpack_qwords(const uint8_t *codes, uint32_t count, eq_any_word *output)
 {
     for (const uint8_t *end = codes + 4 * count; codes != end; codes += 4, output += 4) {
@@ -26,6 +43,8 @@ EQ_NOINLINE void unpack_qwords(const uint8_t *codes, uint32_t count, eq_any_word
     }
 }
 
+#endif
+
 static eq_status run(const eq_call *call)
 {
     const eq_output_params *params = call->params;
@@ -34,7 +53,7 @@ static eq_status run(const eq_call *call)
     uint8_t *output = call->output + params->offset;
     uint32_t done = 0;
     if (eq_is_aligned(output) && eq_is_packed(in)) {
-        unpack_qwords(in->data, bytes / EQ_QWORD_CODES, (void *)output);
+        EQ_CALL(unpack_qwords)(in->data, bytes / EQ_QWORD_CODES, (void *)output);
         done = bytes - bytes % EQ_QWORD_CODES;
     } else if (eq_is_aligned(output)) {
         for (; done + 16 <= bytes; done += 16, words += 4) {

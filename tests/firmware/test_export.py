@@ -26,7 +26,13 @@ from testkit.compilers import (
     gcc_for,
     symbols_of,
 )
-from testkit.exports import integer_model, pointer, sample_of, shared_library, two_models
+from testkit.exports import (
+    pointer,
+    sample_of,
+    shared_library,
+    two_models,
+    version_1_model,
+)
 from testkit.graphs import Builder
 from testkit.programs import ROOT, call, check_call, require
 
@@ -113,7 +119,7 @@ def test_an_update_is_opened_at_run_time(tmp_path, all_kernels):
 
 
 def test_a_model_in_version_2_brings_its_loader_and_takes_either_version(tmp_path, monkeypatch):
-    path, folder = integer_model(tmp_path / "net.onnx"), tmp_path / "export"
+    path, folder = version_1_model(tmp_path / "net.onnx"), tmp_path / "export"
     network = compiled(path).network
     monkeypatch.setattr(planning, "write_plans", partial(write_plans, version=2))
     edgeq.export(path, format="c", output=folder)

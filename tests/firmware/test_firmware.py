@@ -64,7 +64,8 @@ def test_the_cycle_model_agrees_with_the_baselines_meter(example_build, cycle_me
     image, sources = prepare_link(example_build, tmp_path)
     flags = link.board_flags(STM32, image)
     objects = link.compile_objects(flags, [*sources, ROOT / "testkit/c/metered.c"], tmp_path)
-    run_zig(["ld.lld", "-T", link.LINKER_SCRIPT, "-n", *objects, "-o", "m.elf"], tmp_path)
+    options = "-n", "--gc-sections", "--undefined=metered_open", "--undefined=metered_run"
+    run_zig(["ld.lld", "-T", link.LINKER_SCRIPT, *options, *objects, "-o", "m.elf"], tmp_path)
     arguments = [tmp_path / "m.elf", "metered_run", "--setup", "metered_open"]
     theirs = json.loads(check_call(sys.executable, cycle_meter, *arguments))
     ours = edgeq.bench(example_build.folder, port="emu")

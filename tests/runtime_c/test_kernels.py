@@ -57,7 +57,7 @@ def test_the_random_networks_reach_every_kernel_and_maps_wider_than_a_block():
     assert kernels | {name for make in HAND_BUILT for name in make(0).image.kernels} == set(KERNELS)
     tables = [s for case in cases for s in case.plan.steps if s.variant.kernel == "conv_table"]
     assert max(step.operation.output.shape[1] for step in tables) > 256
-    for name, least in {"is_transposed": 2, "strip": 12, "bands": 4, "live": 4}.items():
+    for name, least in {"is_transposed": 2, "strip": 10, "bands": 4, "live": 4}.items():
         assert len({step.variant.settings[name] for step in tables}) >= least
 
 

@@ -14,7 +14,7 @@ from edgeq.network import Conv, Window
 from edgeq.plan.fusion import Operation
 from edgeq.plan.kernels.costs import by_core, finish_cycles
 from edgeq.plan.kernels.packing import SignPlanes, pack_finish, pack_window, sign_planes
-from edgeq.plan.kernels.table_runs import Run, TableWeights
+from edgeq.plan.kernels.table_runs import QWORD_FIELDS, Run, TableWeights
 from edgeq.plan.kernels.variant import Kn2row, Variant, worth_offering
 from edgeq.plan.layout import QWORD_CODES, ceil_div
 
@@ -140,8 +140,12 @@ class TableLayer:
             input_rows -= min(window.pad_top, input_rows // 2)
             kernel_rows -= min(window.pad_top, kernel_rows // 2)
 
+        tables = min(ceil_div(self._conv.inputs[0].channels % QWORD_CODES, 5), 3) % 3
+        has_loose = tables and len(core.qwords) == 5  # the fields of a unit that lacks tables
+        loose = 6 + 11 * ceil_div(tables * window.width, QWORD_FIELDS) if has_loose else 0
+
         def chunk(words: int) -> float:
-            each_sum = qwords * core.qwords[words - 1] + runs * core.widenings[words - 1]
+            each_sum = qwords * core.qwords[words - 1] + runs * core.widenings[words - 1] + loose
             return self._sums * each_sum + runs * core.look_up_call
 
         look_ups = sum(map(chunk, core.chunks(strip)))

@@ -54,9 +54,9 @@ def _cycles(layer: Layer, core: KernelCosts) -> float:
     output = layer.output
     match layer:
         case Input():
-            each = {2: by_core(core, 2, 3.8), 8: 1.5, 32: 6 if output.is_float else 22}[output.bits]
+            each = {2: by_core(core, 1.7, 3.8), 8: 1.5 if output.high == 255 else 3.3, 32: 6 if output.is_float else 22}[output.bits]
         case Output():
-            return 80 + output.size * (2.5 if output.is_codes else 10)
+            return 80 + output.size * (by_core(core, 1.5, 2.5) if output.is_codes else 5.5)
         case SumPool() if layer.inputs[0].is_codes:
             return sum_cycles(layer, core) + 10 * output.size
         case Pool() | SumPool():
