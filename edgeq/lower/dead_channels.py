@@ -5,6 +5,7 @@ together. A channel can go if each convolution that reads the bundle has only ze
 leave its constant to the bias.
 """
 
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -54,49 +55,55 @@ def _bundles(network: Network) -> list[set[Tensor]]:
     bundle_of = {network.input: {network.input}}
     fixed = {network.input, *network.outputs}
     for layer in network.layers:
-        bundle = {layer.output}
+        parts = [{layer.output}]
         if _is_channelwise(layer):
-            bundle.update(*(bundle_of[tensor] for tensor in layer.inputs))
+            parts += (bundle_of[tensor] for tensor in layer.inputs)
         elif not _mixes(layer):
             fixed.update([layer.output, *layer.inputs])
-        bundle_of.update(dict.fromkeys(bundle, bundle))
+        *others, bundle = sorted(parts, key=len)
+        joining = {layer.output}.union(*(other for other in others if other is not bundle))
+        bundle |= joining
+        bundle_of.update(dict.fromkeys(joining, bundle))
     distinct = {id(bundle_of[x.output]): bundle_of[x.output] for x in reversed(network.layers)}
     return [bundle for bundle in distinct.values() if bundle.isdisjoint(fixed)]
 
 
 def without_dead_channels(network: Network) -> Network:
-    ranges = channel_ranges(network)
-    layers, shrunk = list(network.layers), dict[Tensor, Tensor]()
-    mixed = {layer.output for layer in layers if _mixes(layer)}
+    ranges, shrunk = channel_ranges(network), dict[Tensor, Tensor]()
+    made = {layer.output: layer for layer in network.layers}
+    mixed = {layer.output for layer in network.layers if _mixes(layer)}
+    readers = defaultdict[Tensor, set[Tensor]](set)
+    for layer in network.layers:
+        for tensor in layer.inputs:
+            readers[tensor].add(layer.output)
+
+    def has_bias(sums: Tensor) -> bool:
+        """Whether all that read `sums` can add a constant to each channel."""
+        takes_one = all(isinstance(made[x], Threshold | Affine) for x in readers[sums])
+        return takes_one and sums not in network.outputs
+
     for bundle in _bundles(network):
-        convs = (x for x in layers if isinstance(x, Conv) and x.output in mixed)
-        readers = [conv for conv in convs if conv.inputs[0] in bundle]
-        is_dead = [
-            _is_spare(x, ranges[x.inputs[0]], _has_bias(x.output, layers, network)) for x in readers
-        ]
-        kept = _rounded_up(~np.logical_and.reduce(is_dead), bundle)
+        read_by = (made[x] for tensor in bundle for x in readers[tensor] & mixed)
+        convs = [layer for layer in read_by if isinstance(layer, Conv)]
+        spare = [_is_spare(x, ranges[x.inputs[0]], has_bias(x.output)) for x in convs]
+        kept = _rounded_up(~np.logical_and.reduce(spare), bundle)
         if kept.all():
             continue
-        offsets = {
-            x.output: x.weights.sum(axis=(1, 2), dtype=np.int64) @ (ranges[x.inputs[0]][0] * ~kept)
-            for x in readers
-        }
-        layers = [_pruned(_with_offsets(x, offsets), bundle, kept) for x in layers]
-        shrunk |= {x: replace(x, shape=(*x.shape[:2], int(kept.sum()))) for x in bundle}
-    if not shrunk:
-        return network
-    return replace(network, layers=tuple(_on_tensors(layer, shrunk) for layer in layers))
+        for conv in convs:
+            constants = ranges[conv.inputs[0]][0] * ~kept
+            offsets = conv.weights.sum(axis=(1, 2), dtype=np.int64) @ constants
+            made[conv.output] = replace(conv, weights=conv.weights[..., kept])
+            for tensor in readers[conv.output]:
+                made[tensor] = _with_offsets(made[tensor], conv.output, offsets)
+        for tensor in bundle:
+            made[tensor] = _pruned(made[tensor], kept)
+            shrunk[tensor] = replace(tensor, shape=(*tensor.shape[:2], int(kept.sum())))
+    return replace(network, layers=tuple(_on_tensors(layer, shrunk) for layer in made.values()))
 
 
 def _on_tensors(layer: Layer, new: dict[Tensor, Tensor]) -> Layer:
     inputs = tuple(new.get(tensor, tensor) for tensor in layer.inputs)
     return replace(layer, inputs=inputs, output=new.get(layer.output, layer.output))
-
-
-def _has_bias(sums: Tensor, layers: list[Layer], network: Network) -> bool:
-    """Whether all that read `sums` can add a constant to each channel."""
-    readers = (layer for layer in layers if sums in layer.inputs)
-    return sums not in network.outputs and all(isinstance(x, Threshold | Affine) for x in readers)
 
 
 def _is_spare(conv: Conv, codes: Bounds, has_bias: bool) -> Flags:
@@ -116,25 +123,19 @@ def _rounded_up(kept: Flags, bundle: set[Tensor]) -> Flags:
     return rounded
 
 
-def _with_offsets(layer: Layer, offsets: dict[Tensor, Integers]) -> Layer:
-    """The layer with the same results, where its inputs are less by their `offsets`."""
-    for number, tensor in enumerate(layer.inputs):
-        if (offset := offsets.get(tensor)) is None:
-            continue
-        if isinstance(layer, Threshold):
-            lower = np.where(layer.negate, -offset, offset)
-            layer = replace(layer, thresholds=layer.thresholds - lower[:, None])
-        elif isinstance(layer, Affine):
-            term = layer.multipliers[:, number] * (offset << layer.input_shifts[number])
-            layer = replace(layer, bias=layer.bias + term)
+def _with_offsets(layer: Layer, sums: Tensor, offsets: Integers) -> Layer:
+    """The layer with the same results, where its input `sums` is less by `offsets`."""
+    if isinstance(layer, Threshold):
+        lower = np.where(layer.negate, -offsets, offsets)
+        return replace(layer, thresholds=layer.thresholds - lower[:, None])
+    if isinstance(layer, Affine):
+        shifts = zip(layer.inputs, layer.input_shifts, strict=True)
+        counts = np.array([(tensor is sums) << shift for tensor, shift in shifts], np.int64)
+        return replace(layer, bias=layer.bias + layer.multipliers @ counts * offsets)
     return layer
 
 
-def _pruned(layer: Layer, bundle: set[Tensor], kept: Flags) -> Layer:
-    """The layer with the fields for only the `kept` channels of a bundle. Its tensors stay."""
-    if isinstance(layer, Conv) and layer.inputs[0] in bundle and layer.weights.shape[3] > 1:
-        layer = replace(layer, weights=layer.weights[..., kept])
-    if layer.output not in bundle:
-        return layer
+def _pruned(layer: Layer, kept: Flags) -> Layer:
+    """The layer with the fields for only the `kept` channels of its output. Its tensors stay."""
     fields: dict[str, Any] = {x: getattr(layer, x)[kept] for x in _CHANNEL_FIELDS[type(layer)]}
     return replace(layer, **fields)

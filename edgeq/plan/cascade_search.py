@@ -3,9 +3,10 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from edgeq.plan.arena import live_bytes
 from edgeq.plan.buffers import lifetimes
 from edgeq.plan.cascades import Cascade, Cutter, cascades_to
 from edgeq.plan.fusion import Operation
@@ -14,9 +15,11 @@ from edgeq.plan.kernels.variant import fastest_within
 from edgeq.plan.rows import reaches
 
 _MOST_LINKS = 24
-_ROWS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512)
-_LEANEST_ROWS = (1, 2, 4)
-"""One row needs least, unless an upsampling demands a multiple of its factor."""
+_ROWS = (1, 2, 3, 4, 6, 8, 12, 16, 24, *(2**power for power in range(5, 20)))
+_MOST_TICKS = 256
+"""Along a long signal, fewer rows at a time would save next to nothing."""
+_LEANEST = 4
+"""The fewest rows need least, unless an upsampling demands a multiple: so this many are tried."""
 _SQUEEZED = 1.1
 """An operation that a budget makes this much slower is worth a cascade."""
 _CASCADE_PENALTY = 1.01
@@ -56,8 +59,8 @@ class Search:
     @cached_property
     def _older_bytes(self) -> list[int]:
         """For each operation, the bytes of the tensors made before it that are still to be read."""
-        lives, count = self._lives.values(), len(self._operations)
-        return [sum(x.size for x in lives if x.first < i <= x.last) for i in range(count)]
+        later = [replace(life, first=life.first + 1) for life in self._lives.values()]
+        return live_bytes(later, len(self._operations))
 
     def _stretch(self, cascade: Cascade) -> Stretch:
         throughout = self._older_bytes[cascade.first]
@@ -75,10 +78,11 @@ class Search:
             cascade.first, [throughout + x for x in itertools.accumulate(changes[:-1])], cascade
         )
 
-    def _cascades(self, last: int, rows: Sequence[int], room: float) -> Iterator[Stretch]:
+    def _cascades(self, last: int, room: float, tries: int | None = None) -> Iterator[Stretch]:
         """The cascades that end with operation `last`, and whose tensors fit `room`."""
         output = self._operations[last].output
-        for count in rows:
+        rows = [count for count in _ROWS if count * _MOST_TICKS >= output.shape[self._axis]]
+        for count in rows[:tries]:
             if 2 * count > output.shape[self._axis] or self._lives[output].size >= room:
                 return
             cascades = cascades_to(self._cutters, last, count, self._last_reads)
@@ -106,7 +110,7 @@ class Search:
         needs = [0]
         for last in range(len(self._operations)):
             best = max(needs[last], self._need(self._whole(last)))
-            for stretch in self._cascades(last, _LEANEST_ROWS, best):
+            for stretch in self._cascades(last, best, _LEANEST):
                 if max(needs[stretch.first], *stretch.held) < best:
                     best = min(best, max(needs[stretch.first], self._need(stretch)))
             needs.append(best)
@@ -136,7 +140,7 @@ class Search:
             if self._cycles(tried[0], budget) > _SQUEEZED * min(x.step_cycles for x in options):
                 squeezed = last
             if last - squeezed < _MOST_LINKS:
-                tried += (x for x in self._cascades(last, _ROWS, budget) if x.first <= squeezed)
+                tried += (x for x in self._cascades(last, budget) if x.first <= squeezed)
             totals = (
                 (best[x.first][0] + self._cycles(x, budget), (*best[x.first][1], x))
                 for x in tried

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from edgeq.csource import FORMAT
 from edgeq.network import (
     Affine,
@@ -132,19 +134,33 @@ def _with_branch(layer: Layer, sole: list[Operation]) -> Operation | None:
     return replace(convs[-1], added=layer)
 
 
+def _as_a_sum(layer: Layer) -> Affine | None:
+    """An affine op on a map, with its input again at a gain of 0, if the add kernel takes it."""
+    if not isinstance(layer, Affine) or len(layer.inputs) > 1 or layer.output.shape[:2] == (1, 1):
+        return None
+    twice = replace(
+        layer,
+        inputs=layer.inputs * 2,
+        multipliers=np.pad(layer.multipliers, [(0, 0), (0, 1)]),
+        input_shifts=layer.input_shifts * 2,
+    )
+    return twice if estimate_of(twice) else None
+
+
 def fuse(network: Network) -> list[Operation]:
     readers = network.reader_counts()
     made = {
         network.input: Operation(Input(network.input_name, (), network.input, network.input_low))
     }
+    order = {network.input: 0} | {x.output: i for i, x in enumerate(network.layers, 1)}
     for layer in network.layers:
-        sole = [x for tensor, x in made.items() if tensor in layer.inputs and readers[tensor] == 1]
+        sole = [made[x] for x in sorted(layer.inputs, key=order.__getitem__) if readers[x] == 1]
         fused = _with_branch(layer, sole)
         if len(layer.inputs) == len(sole) == 1:
             fused = _extended(sole[0], layer)
         if fused:
             del made[(fused.added or layer).inputs[0]]
-        made[layer.output] = fused or Operation(layer)
+        made[layer.output] = fused or Operation(_as_a_sum(layer) or layer)
     ends = zip(network.output_names, network.outputs, network.output_offsets, strict=False)
     outputs = [Operation(Output(name, (tensor,), tensor, offset)) for name, tensor, offset in ends]
     return [*made.values(), *outputs]

@@ -16,11 +16,8 @@ from edgeq.plan.kernels import CORES, DEFAULT_CORE, Variant, variants_of
 from edgeq.plan.kernels.variant import fastest_within
 from edgeq.plan.layout import round_up
 from edgeq.plan.rows import Cut
+from edgeq.plan.thrift import smaller_sizes, thriftiest
 
-_DOUBLING_GAIN = 1.03
-"""By default, twice the arena must make a run this much faster."""
-_FREE_BYTES = 16 * 1024
-"""An arena up to this size counts as no cost."""
 _WORTH_CASCADES = 1.1
 """Cascades are tried where a limit makes whole maps this much slower, as well as where none fit."""
 
@@ -152,16 +149,16 @@ class Planner:
             for number, (variants, held) in enumerate(zip(self._options, self._held, strict=True))
             for variant in variants
         )
-        cycles, costs = [math.inf] * len(self._options), {}
+        cycles, totals = [math.inf] * len(self._options), {}
         for budget, offered, number in offers:
-            if budget <= most and offered < cycles[number]:
+            if budget <= max(most, self._least) and offered < cycles[number]:
                 cycles[number] = offered
-                costs[budget] = sum(cycles) * _DOUBLING_GAIN ** math.log2(max(budget, _FREE_BYTES))
-        return min(costs, key=costs.__getitem__, default=self._least)
+                totals[budget] = sum(cycles)
+        return thriftiest(totals)
 
     def _with_whole_maps(self, limit: int | None, is_thrifty: bool) -> Plan:
         budget = self._most if limit is None else min(self._most, limit)
-        if is_thrifty and not CORES[self._core].costs.shuffle:
+        if is_thrifty:
             budget = self._thrifty_budget(budget)
         while True:
             budget = max(budget, self._least)
@@ -193,6 +190,7 @@ class Planner:
 
         A thrifty plan leaves memory unused that would gain only a few percent.
         """
+        is_thrifty &= not CORES[self._core].costs.shuffle  # a host has memory to spare
         whole = self._with_whole_maps(limit, is_thrifty)
         if limit is None or not may_cascade:
             return whole
@@ -200,10 +198,14 @@ class Planner:
         is_squeezed = whole.estimated_cycles > _WORTH_CASCADES * unlimited and limit < self._most
         if whole.arena_bytes <= limit and not is_squeezed:
             return whole
-        return min(
-            (whole, self._with_cascades(limit)),
-            key=lambda x: (max(x.arena_bytes, limit), x.estimated_cycles),
-        )
+        plans = [whole, self._with_cascades(limit)]
+        if is_thrifty and plans[-1].arena_bytes <= limit:
+            plans += map(self._with_cascades, smaller_sizes(plans[-1].arena_bytes))
+        plans.sort(key=lambda x: (max(x.arena_bytes, limit), x.estimated_cycles))
+        fitting = {x.arena_bytes: x for x in reversed(plans) if x.arena_bytes <= limit}
+        if not (is_thrifty and fitting):
+            return plans[0]
+        return fitting[thriftiest({size: x.estimated_cycles for size, x in fitting.items()})]
 
 
 def plan(network: Network, arena_limit: int | None = None, core: str = DEFAULT_CORE) -> Plan:

@@ -87,7 +87,7 @@ def describe_layers(plan: Plan) -> Iterator[LayerInfo]:
 
 def _describe_layer(step: Step) -> LayerInfo:
     layer, variant, output = step.operation.layer, step.variant, step.operation.output
-    inputs = layer.inputs or (output,)
+    inputs = tuple(dict.fromkeys(layer.inputs)) or (output,)
     conv = layer if isinstance(layer, Convolution) else None
     return LayerInfo(
         name=layer.name,

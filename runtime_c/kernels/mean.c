@@ -1,7 +1,7 @@
 /* The average of a whole map, whose size may be known only at run time. */
-#include "eq_kernel.h"
+#include "pool_sum.h"
 
-enum { RESULT_BITS = 31 };
+enum { RESULT_BITS = 31, MOST_PIXELS_IN_A_WORD = 1 << 24 };
 
 static EQ_COLD bool check(const eq_call *call)
 {
@@ -37,7 +37,27 @@ static int32_t element(const eq_call *call, uint32_t y, uint32_t x, uint32_t c)
 
 static eq_status run(const eq_call *call)
 {
-    return eq_each_element(call, element);
+    const eq_mean_params *params = call->params;
+    const eq_view *in = call->in;
+    const uint32_t pixels = in->height * in->width;
+    if (!eq_is_codes(in) || params->low || pixels > MOST_PIXELS_IN_A_WORD) {
+        return eq_each_element(call, element);
+    }
+    for (uint32_t c = 0; c < in->channels; c += EQ_QWORD_CODES) {
+        const uint32_t count = eq_min(in->channels - c, EQ_QWORD_CODES);
+        uint32_t sums[EQ_QWORD_CODES];
+        EQ_UNROLL
+        for (uint32_t i = 0; i < EQ_QWORD_CODES; i++) {
+            sums[i] = 0;
+        }
+        eq_sum_map(in, c, count, sums);
+        for (uint32_t i = 0; i < count; i++) {
+            const uint64_t scaled = (uint64_t)sums[i] * (1u << params->shift);
+            sums[i] = (uint32_t)rounded_quotient(scaled, pixels);
+        }
+        eq_put(&call->out, c, (const int32_t *)sums, count);
+    }
+    return EQ_OK;
 }
 
 const eq_kernel eq_kernel_mean = {1, 1, sizeof(eq_mean_params), EQ_VIEWS, check, run};

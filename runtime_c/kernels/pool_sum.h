@@ -41,6 +41,9 @@ EQ_INLINE eq_lanes eq_sum_lanes(const eq_any_word *corner, uint32_t across, uint
     return sums;
 }
 
+/* Adds all the codes of 1 to 16 channels, from a multiple of 16 on, to the 16 words of `sums`. */
+void eq_sum_map(const eq_view *in, uint32_t channel, uint32_t count, uint32_t *sums);
+
 /* Takes 1 to 16 sums of the pixel whose channel 0 has the index `pixel`, from `channel` on. */
 typedef void (*eq_take_sums)(const eq_call *call, uint32_t pixel, uint32_t channel, int32_t *sums,
                              uint32_t count);

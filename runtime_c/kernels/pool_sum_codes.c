@@ -77,6 +77,13 @@ EQ_INLINE void sum_area(block *b, eq_area area, uint32_t channel, uint32_t count
     }
 }
 
+void eq_sum_map(const eq_view *in, uint32_t channel, uint32_t count, uint32_t *sums)
+{
+    block b = {in, 0, 0, in->channels, in->channels * in->width};
+    const eq_area all = {{0, in->height}, {0, in->width}};
+    sum_area(&b, all, channel, count, sums);
+}
+
 void eq_pool_sum_codes(const eq_call *call, const uint32_t *factors, uint32_t low,
                        eq_take_sums take)
 {

@@ -11,7 +11,8 @@ import edgeq
 from edgeq.api.model import compiled
 from edgeq.host.runtime import HostRuntime
 from edgeq.plan import arena
-from edgeq.plan.planner import plan
+from edgeq.plan.planner import Planner, plan
+from edgeq.plan.thrift import thriftiest
 from testkit.graphs import Builder
 from testkit.networks import Case
 
@@ -87,7 +88,7 @@ def test_less_ram_gives_a_smaller_plan_with_the_same_integers(residual):
     network, samples = residual
     sizes = []
     for limit in 48 * 1024, 16 * 1024, 8 * 1024:
-        case = Case(plan(network, limit), samples)
+        case = Case(Planner(network).plan(limit, is_thrifty=False), samples)
         case.check(HostRuntime(case.image))
         assert case.plan.arena_bytes <= limit
         sizes.append(case.plan.arena_bytes)
@@ -108,3 +109,25 @@ def test_the_c_loader_refuses_an_arena_that_is_a_word_smaller(residual, limit):
     smaller = dataclasses.replace(made, arena_bytes=made.arena_bytes - 4)
     with pytest.raises(edgeq.EdgeqError, match="The C runtime stopped"):
         HostRuntime(Case(smaller, residual[1]).image)
+
+
+@pytest.mark.parametrize(
+    ("cycles", "chosen"),
+    [
+        ({64: 100, 32: 103}, 32),
+        ({64: 100, 32: 107}, 64),
+        ({64: 100, 56: 100.1}, 64),
+        ({16: 100, 4: 101}, 16),
+        ({128: 100, 64: 101, 32: 110}, 64),
+    ],
+)
+def test_much_more_ram_must_gain_more_than_a_few_percent(cycles, chosen):
+    assert thriftiest({1024 * size: count for size, count in cycles.items()}) == 1024 * chosen
+
+
+def test_a_limit_of_the_users_own_is_used_for_speed(seeded_model):
+    default = edgeq.info(seeded_model("resnet8_int8"))
+    fastest = default.ram_choices[0]
+    assert default.arena_bytes < 0.75 * fastest.arena_bytes
+    assert fastest.cycles < default.cycles < 1.06 * fastest.cycles
+    assert edgeq.info(seeded_model("resnet8_int8"), ram=2**20).cycles == fastest.cycles

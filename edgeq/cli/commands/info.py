@@ -73,7 +73,7 @@ def _print_choices(result: "edgeq.ModelInfo") -> None:
         (
             f"--ram {x.ram if x.ram % 1024 else f'{x.ram // 1024}K'}",
             x.arena_bytes,
-            f"{x.cycles / (result.cycles or x.cycles) - 1:+.0%}",
+            f"{x.cycles / (result.cycles or x.cycles) - 1:+.1%}",
             "in cascades" if x.has_cascades else "",
         )
         for x in result.ram_choices

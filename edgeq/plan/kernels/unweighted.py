@@ -63,11 +63,13 @@ def _cycles(layer: Layer, core: KernelCosts) -> float:
             each = _pool_cycles(layer, core)
         case Mean():
             pixels = layer.inputs[0].size / output.size
-            each = by_core(core, 630 + 16 * pixels, 870 + 42 * pixels)
+            each = by_core(core, 630, 870) + pixels * (3 if layer.inputs[0].is_codes else 16)
         case Lookup():
             each = 11 if output.bits == 8 else by_core(core, 60, 80)
         case Threshold():
-            each = by_core(core, 82, 111) + 12 * output.high.bit_length()
+            each = by_core(core, 66, 95) + 12 * output.high.bit_length()
+            each = by_core(core, 38, 52) if output.bits == 2 else each
+            each += 16 * layer.negate.any()
         case _:
             each = by_core(core, 35, 43) + len(layer.inputs) * by_core(core, 44, 102)
     return 350 + output.size * each
