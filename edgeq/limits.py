@@ -6,7 +6,7 @@ NODES = 20_000
 CONSTANT_ELEMENTS = 2**24
 """The elements of one constant. As weights of one bit, they fill 2 MiB of flash."""
 TENSOR_ELEMENTS = 2**23
-"""The elements of any other tensor, over the whole batch that the file states."""
+"""The elements of any other tensor, for one sample."""
 TOTAL_ELEMENTS = 2**26
 """The elements of all the constants and tensors that the nodes make."""
 OPERATIONS = 2**35

@@ -20,7 +20,11 @@ Values = NDArray[Any]
 """A tensor's integers, or its floats."""
 Flags = NDArray[np.bool_]
 Shape = tuple[int, int, int]
-FloatFunction = Literal["add", "mul", "div", "max", "min", "leaky", "sigmoid", "tanh"]
+Curve = Literal[
+    "hard_swish", "silu", "gelu", "gelu_tanh", "mish", "elu", "softplus", "erf", "exp", "square"
+]
+"""The functions that only the curve_float kernel has."""
+FloatFunction = Literal["add", "mul", "div", "max", "min", "leaky", "sigmoid", "tanh", Curve]
 """The functions that the runtime computes in float32. eq_params.h numbers them."""
 
 
@@ -191,6 +195,34 @@ class Gather(Layer):
 
 
 @dataclass(frozen=True, eq=False)
+class Constant(Layer):
+    """A tensor that has no inputs."""
+
+    values: Values
+
+
+@dataclass(frozen=True, eq=False)
+class Pairwise(Layer):
+    """Combines two tensors of integers, or two of floats. A size of one is repeated."""
+
+    kind: Literal["product", "max", "min"]
+    zeros: tuple[int, int] = (0, 0)
+    """What a product of integers first takes from each input."""
+
+
+@dataclass(frozen=True, eq=False)
+class Resample(Layer):
+    """The sum of row weight x column weight x input, over the taps of the output's row and those of
+    its column. The weights are float32 for floats, which are summed in that order."""
+
+    row_places: NDArray[np.intp]
+    """(output row, tap), as are the weights"""
+    row_weights: Values
+    column_places: NDArray[np.intp]
+    column_weights: Values
+
+
+@dataclass(frozen=True, eq=False)
 class FloatMap(Layer):
     """The sum of gain x input, and then element-wise functions, in float32.
 
@@ -202,6 +234,11 @@ class FloatMap(Layer):
     kinds: tuple[FloatFunction, ...]
     operands: NDArray[np.float32]
     """(channel, function)"""
+
+
+@dataclass(frozen=True, eq=False)
+class FloatSoftmax(Layer):
+    """The softmax over each pixel's channels, in float32."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -68,7 +68,15 @@ typedef struct {
     DO(ADD, add) \
     DO(AVERAGE, average) \
     DO(MOVE, move) \
-    DO(INPUT_ROWS, input_rows)
+    DO(INPUT_ROWS, input_rows) \
+    DO(CONSTANT, constant) \
+    DO(PAIRWISE, pairwise) \
+    DO(PAIRWISE_FLOAT, pairwise_float) \
+    DO(RESAMPLE, resample) \
+    DO(RESAMPLE_FLOAT, resample_float) \
+    DO(CURVE_FLOAT, curve_float) \
+    DO(LOOKUP_SHARED, lookup_shared) \
+    DO(SOFTMAX_FLOAT, softmax_float)
 
 #define EQ_DECLARE_KERNEL(NAME, name) extern const eq_kernel eq_kernel_##name;
 EQ_EACH_KERNEL(EQ_DECLARE_KERNEL)

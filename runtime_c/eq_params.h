@@ -56,6 +56,14 @@ enum {
     EQ_KERNEL_AVERAGE = 25,
     EQ_KERNEL_MOVE = 26,
     EQ_KERNEL_INPUT_ROWS = 27,
+    EQ_KERNEL_CONSTANT = 28,
+    EQ_KERNEL_PAIRWISE = 29,
+    EQ_KERNEL_PAIRWISE_FLOAT = 30,
+    EQ_KERNEL_RESAMPLE = 31,
+    EQ_KERNEL_RESAMPLE_FLOAT = 32,
+    EQ_KERNEL_CURVE_FLOAT = 33,
+    EQ_KERNEL_LOOKUP_SHARED = 34,
+    EQ_KERNEL_SOFTMAX_FLOAT = 35,
     EQ_KERNEL_COUNT,
     EQ_KERNELS_IN_VERSION_1 = 20 /* an image with any later kernel has version 2 */
 };
@@ -264,7 +272,7 @@ typedef struct {
     uint32_t is_separable;
 } eq_gather_params;
 
-/* The functions of the map_float kernel. */
+/* The functions of the map_float kernel, and from HARD_SWISH on those that curve_float adds. */
 enum {
     EQ_FUNCTION_ADD = 0,
     EQ_FUNCTION_MUL = 1,
@@ -272,8 +280,18 @@ enum {
     EQ_FUNCTION_MAX = 3,
     EQ_FUNCTION_MIN = 4,
     EQ_FUNCTION_LEAKY = 5,   /* multiplies negative values */
-    EQ_FUNCTION_SIGMOID = 6, /* this and tanh apply where the operand is not zero */
-    EQ_FUNCTION_TANH = 7
+    EQ_FUNCTION_SIGMOID = 6, /* this and the rest apply where the operand is not zero */
+    EQ_FUNCTION_TANH = 7,
+    EQ_FUNCTION_HARD_SWISH = 8,
+    EQ_FUNCTION_SILU = 9,
+    EQ_FUNCTION_GELU = 10,
+    EQ_FUNCTION_GELU_TANH = 11,
+    EQ_FUNCTION_MISH = 12,
+    EQ_FUNCTION_ELU = 13,
+    EQ_FUNCTION_SOFTPLUS = 14,
+    EQ_FUNCTION_ERF = 15,
+    EQ_FUNCTION_EXP = 16,
+    EQ_FUNCTION_SQUARE = 17
 };
 
 /* Each function's kind follows, and for each channel a float gain for each input and a float
@@ -346,6 +364,36 @@ typedef struct {
     int32_t low;
     uint32_t shift;
 } eq_mean_params;
+
+enum { EQ_PAIR_PRODUCT = 0, EQ_PAIR_MAX = 1, EQ_PAIR_MIN = 2 };
+
+/* The records follow. */
+typedef struct {
+    uint32_t kind;
+    int32_t zeros[2]; /* what a product first takes from each input */
+    eq_finish finish;
+} eq_pairwise_params;
+
+typedef struct {
+    uint32_t kind;
+} eq_pairwise_float_params;
+
+/* The resampling kernels' weights are the taps of each output row, and then of each column. */
+typedef struct {
+    uint32_t place; /* an input row or column */
+    int32_t weight; /* or a float's bits */
+} eq_tap;
+
+typedef struct {
+    uint32_t rows; /* the taps of one output row */
+    uint32_t columns;
+} eq_tap_counts;
+
+/* The records follow. */
+typedef struct {
+    eq_tap_counts taps;
+    eq_finish finish;
+} eq_resample_params;
 
 /* The loop kernel's parameters are one or more of these, each followed by its eq_steps. */
 typedef struct {

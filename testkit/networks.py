@@ -4,6 +4,7 @@ import itertools
 import math
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import get_args
 
 import numpy as np
 from hypothesis import strategies as st
@@ -12,14 +13,19 @@ from edgeq import reference
 from edgeq.api.compare import first_mismatch
 from edgeq.network import (
     Affine,
+    Constant,
     Conv,
+    Curve,
     FloatConv,
     FloatMap,
+    FloatSoftmax,
     Gather,
     Lookup,
     Mean,
     Network,
+    Pairwise,
     Pool,
+    Resample,
     Rounding,
     SumPool,
     Tensor,
@@ -134,9 +140,10 @@ class Maker:
     def float_map(self):
         source = self.last
         kinds = tuple(self.random.choice(FUNCTIONS, self.random.integers(4)).tolist())
+        kinds = self.pick([kinds, (self.pick(get_args(Curve)), *kinds[1:])])
         gains = self.random.normal(size=(source.channels, 1)) / (abs(self.values(source)).max() + 1)
         operands = self.random.normal(size=(source.channels, len(kinds))).astype(np.float32)
-        operands[0, [kind in ("sigmoid", "tanh") for kind in kinds]] = 0
+        operands[0, [kind not in FUNCTIONS[:6] for kind in kinds]] = 0
         output = self.pick(
             [Tensor.floats(source.shape)] * 3 + [Tensor(source.shape, -(2**30), 2**30)]
         )
@@ -172,9 +179,41 @@ class Maker:
         shift = 30 - (source.high - source.low).bit_length()
         self.add(Mean, (source,), Tensor((1, 1, source.channels), 0, 2**30), shift)
 
+    def pairwise(self):
+        """Combines the last tensor with a constant that may be repeated along any axis."""
+        source, kind = self.last, self.pick(["product", "product", "max", "min"])
+        shape = tuple(self.pick([size, size, 1]) for size in source.shape)
+        if source.is_float:
+            values = self.random.normal(size=shape).astype(np.float32)
+            self.add(Constant, (), Tensor.floats(shape), values)
+            self.add(Pairwise, (source, self.last), Tensor.floats(source.shape), kind)
+            return
+        high = self.pick([3, 255, 4000])
+        values = self.random.integers(0, high + 1, shape)
+        self.add(Constant, (), Tensor(shape, 0, high, is_codes=high <= 255), values)
+        zeros = (1, 2) if kind == "product" else (0, 0)
+        inputs = (source, self.last)[:: self.pick([1, -1])]
+        self.add(Pairwise, inputs, Tensor(source.shape, -(2**20), 2**20), kind, zeros)
+
+    def resample(self):
+        source, sides = self.last, []
+        for size in source.shape[:2]:
+            shape = self.pick([1, 2, 7, size]), self.pick([1, 2, 3])
+            weights = self.random.integers(0, 5, shape)
+            sides += [self.random.integers(0, size, shape), weights]
+            if source.is_float:
+                sides[-1] = (weights / 7).astype(np.float32)
+        shape = len(sides[0]), len(sides[2]), source.channels
+        output = Tensor(shape, 0, 144 * source.high, is_float=source.is_float)
+        self.add(Resample, (source,), output, *sides)
+
+    def softmax(self):
+        self.add(FloatSoftmax, (self.last,), Tensor.floats(self.last.shape))
+
     def lookup(self):
         source, high = self.last, self.pick([3, 255])
         tables = self.random.integers(0, high + 1, (source.channels, 256), np.uint8)
+        tables[:] = self.pick([tables, tables[0]])
         self.add(Lookup, (source,), Tensor(source.shape, 0, high, is_codes=True), tables)
 
     def threshold(self, negate=False, levels=None):
@@ -344,6 +383,7 @@ class Maker:
         twins = [layer.output for layer in self.layers if layer.output.shape == self.last.shape]
         if self.last.is_float:
             choices = [self.float_conv, self.float_conv, self.float_map, self.sum_pool, self.gather]
+            choices += [self.pairwise, self.resample, self.softmax]
         elif not self.last.is_codes:
             choices = [self.threshold] * 7 + [
                 self.affine,
@@ -356,6 +396,8 @@ class Maker:
                 self.sum_pool,
                 self.float_map,
                 self.mean,
+                self.pairwise,
+                self.resample,
             ]
             if self.last.bits == 8:
                 choices += [self.lookup] * 2

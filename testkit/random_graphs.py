@@ -9,6 +9,7 @@ from onnx import numpy_helper
 import edgeq
 from edgeq.limits import CONSTANT_ELEMENTS
 from edgeq.network import Rounding
+from testkit import random_operators
 from testkit.graphs import Builder, oracle, outputs_by_name
 
 MODES = ["ROUND", "round", *(rounding.name for rounding in Rounding)]
@@ -25,7 +26,9 @@ class Grower:
     """Most constants are dyadic, so float32 is exact and ties are common. `is_exact` falls when
     something that rounds is added, and only then may a result on a boundary differ."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, is_basic=False):
+        """A basic graph has nothing from `random_operators`."""
+        self.extras = None if is_basic else np.random.default_rng([seed, 1])
         self.random = np.random.default_rng(seed)
         first = Map(
             "x", self.pick([1, 3, 4, 8, 9]), self.pick([(7, 9), (4, 19), (23,), (6, 6), (8, 4)])
@@ -42,6 +45,15 @@ class Grower:
     def chance(self, share):
         return self.random.random() < share
 
+    def takes_an_extra(self, share):
+        return self.extras is not None and self.extras.random() < share
+
+    def extra(self, x):
+        """One of the operators in `random_operators`, any of which may round."""
+        self.is_exact = False
+        growing = random_operators.GROWING * (x.channels * int(np.prod(x.sides)) < 1000)
+        return self.pick([*random_operators.OTHERS, *growing])(self, x)
+
     def op(self, x, op, *inputs, **attributes):
         return replace(x, name=self.g.op(op, x.name, *inputs, **attributes))
 
@@ -49,6 +61,8 @@ class Grower:
         return self.random.choice(choices, (x.channels, *[1] * len(x.sides)))
 
     def quantized(self, x, is_input=False):
+        if self.g.nodes[-1].op_type == "BatchNormalization" and self.takes_an_extra(0.2):
+            return random_operators.larq_quantizer(self, x)
         g, scale, kind = self.g, self.pick([0.25, 0.5, 1.0, 2.0]), self.pick(range(12))
         follows_clamp = g.nodes[-1].op_type in ("Relu", "Clip", "MaxPool") or not self.is_exact
         if kind == 0 and (is_input or g.nodes[-1].op_type == "BatchNormalization"):
@@ -196,12 +210,14 @@ class Grower:
                 [self.joined, self.activation, self.pool, self.moved]
             ):
                 x = change(x) if self.chance(0.35) else x
+            x = self.extra(x) if self.takes_an_extra(0.25) else x
             if self.chance(0.9):
                 x = self.quantized(x)
             else:
                 self.is_exact = False
             for change in self.pool, self.moved:
                 x = change(x) if self.chance(0.2) else x
+            x = self.extra(x) if self.takes_an_extra(0.15) else x
             self.maps.append(x)
         last = x.name
         if self.chance(0.5):
@@ -214,7 +230,15 @@ class Grower:
 def _starts_on_a_boundary(grower, folder, sample, context):
     """Whether the first quantizer that differs is within float32's error of a boundary there."""
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in grower.g.constants}
-    kinds = ("Quant", "IntQuant", "BipolarQuant", "QuantizeLinear", "MultiThreshold")
+    kinds = (
+        "Quant",
+        "IntQuant",
+        "BipolarQuant",
+        "QuantizeLinear",
+        "MultiThreshold",
+        "Sign",
+        "Round",
+    )
     nodes = [n for n in grower.g.nodes if n.op_type in kinds and n.input[0] not in constants]
     model = edgeq.load(grower.g.save(folder / "inner.onnx", *(node.output[0] for node in nodes)))
     ours = outputs_by_name(model, sample[None], "reference")
@@ -222,26 +246,31 @@ def _starts_on_a_boundary(grower, folder, sample, context):
         differs = np.abs(ours[node.output[0]] - context[node.output[0]]) > 1e-6
         if not differs.any():
             continue
-        x, first = context[node.input[0]].astype(np.float64), constants[node.input[1]]
+        x = context[node.input[0]].astype(np.float64)
+        first = constants[node.input[1]] if len(node.input) > 1 else 1
         if node.op_type == "MultiThreshold":
             distance = np.moveaxis(
                 np.abs(np.moveaxis(x, 1, -1)[..., None] - first).min(axis=-1), -1, 1
             )
         else:  # every rounding mode has its boundaries at multiples of half its scale
-            nearest = 0 if node.op_type == "BipolarQuant" else np.rint(2 * x / first) * first / 2
+            nearest = (
+                0
+                if node.op_type in ("BipolarQuant", "Sign")
+                else np.rint(2 * x / first) * first / 2
+            )
             distance = np.abs(x - nearest)
         return distance[differs].max() <= 2e-6 * max(1, np.abs(x).max())
     return False
 
 
-def check(seed, folder):
+def check(seed, folder, is_basic=False):
     """Compares qonnx's executor, the reference and the C runtime on one graph.
 
     Returns "equal", or "boundary" where every difference starts on a float32 rounding
     boundary, or "too large" for weights beyond the limit, which must be refused. Anything else
     fails an assertion.
     """
-    grower = Grower(seed)
+    grower = Grower(seed, is_basic)
     names = grower.grow()
     path = grower.g.save(folder / "random.onnx", *names)
     if any(np.prod(tensor.dims) > CONSTANT_ELEMENTS for tensor in grower.g.constants):

@@ -1,22 +1,31 @@
 """What to use in place of an operator that is not supported."""
 
+from fnmatch import fnmatchcase
+
 INSTEAD = {
-    "ConvTranspose TRANSPOSE_CONV": "Use nearest upsampling or DepthToSpace, and then Conv.",
-    "Gelu HardSwish Mish Swish Elu Selu Celu Softplus Erf": "Use Relu, LeakyRelu or Clip.",
     "FloatQuant": "Quantize to integers, with Quant.",
-    "LSTM GRU RNN UNIDIRECTIONAL_SEQUENCE_LSTM": "Use 1-D convolutions over a window of time.",
-    "LayerNormalization InstanceNormalization GroupNormalization LRN": "Use BatchNormalization.",
-    "QLinearConv QLinearMatMul ConvInteger MatMulInteger DynamicQuantizeLinear": (
-        "Quantize statically, to QuantizeLinear and DequantizeLinear pairs."
+    "LSTM GRU RNN Loop Scan WHILE *_SEQUENCE_LSTM *_SEQUENCE_RNN SVDF": (
+        "Recurrent layers and loops do not run. Use 1-D convolutions over a window of time."
     ),
-    "Abs Exp Log Pow Sqrt Reciprocal": "Apply it before or after the model.",
+    "VAR_HANDLE READ_VARIABLE": "Convert the model without state, over a window of time.",
+    "LayerNormalization InstanceNormalization GroupNormalization LRN": "Use BatchNormalization.",
+    "*DynamicQuantize* *MatMulInteger* ConvInteger *QLinear* *QGemm": (
+        "Dynamic quantization and QOperator models do not run. Quantize statically, to "
+        "QuantizeLinear and DequantizeLinear pairs."
+    ),
+    "ai.onnx.ml.*": (
+        "scikit-learn's operators do not run. Train a network on the same data, with `edgeq train`."
+    ),
+    "Lce*": "It is Larq Compute Engine's own. Convert the model with tf.lite.TFLiteConverter.",
+    "Log Sqrt Reciprocal": "Apply it before or after the model.",
 }
+"""The advice by patterns of the operators' names."""
 
 
 def advice_for(operator: str) -> str:
-    """TFLite's HARD_SWISH and the like count as ONNX's HardSwish."""
+    """Case and underscores do not count, so TFLite's SQRT is ONNX's Sqrt."""
     key = operator.replace("_", "").lower()
-    found = (
-        text for names, text in INSTEAD.items() if key in names.replace("_", "").lower().split()
-    )
-    return next(found, "Replace it with those in docs/operators.md, or run it outside the model.")
+    for patterns, text in INSTEAD.items():
+        if any(fnmatchcase(key, pattern) for pattern in patterns.replace("_", "").lower().split()):
+            return text
+    return "Replace it with those in docs/operators.md, or run it outside the model."

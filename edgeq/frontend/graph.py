@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 
 from edgeq import limits
@@ -19,6 +20,10 @@ PRESERVE_TYPE_KEY = "edgeq.preserve_type"
 
 LITERT_KERNEL = "edgeq.litert_kernel"
 """An attribute of a QuantizeLinear that stands for a TFLite tensor: the LiteRtKernel behind it."""
+
+LITERT_RESIZING = "edgeq.litert_resizing"
+"""An attribute of a Resize that comes from TFLite: whether it aligns corners, whether it has
+half-pixel centres, and whether it interpolates in integers."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,20 @@ class Graph:
     """The files beside an ONNX file that its weights were read from."""
     open_axes: tuple[int, ...] = ()
     """The input's axes whose size the file left open, once `at` has given them one."""
+    lowest_byte: int | None = None
+    """0 or -128, where the input is plain uint8 or int8 and not float."""
+
+    def taking(self, dtype: np.dtype[Any]) -> "Graph":
+        """The same graph for an input of that type. Bytes are raw data with no scaling."""
+        if dtype.name in ("float16", "float32", "float64"):
+            return self
+        if dtype.name not in ("uint8", "int8"):
+            raise InvalidError(
+                f"has an input of {dtype.name}. Export it with an input of float, uint8 or int8."
+            )
+        raw = Preprocessing(dtype.name, is_channels_last=self.is_channels_last)
+        lowest = int(np.iinfo(dtype.name).min)
+        return replace(self, lowest_byte=lowest, preprocessing=self.preprocessing or raw)
 
     def at(self, shape: Sequence[int]) -> "Graph":
         """The same graph for samples of another shape."""

@@ -2,7 +2,9 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 
@@ -25,7 +27,7 @@ from edgeq.preprocessing import PREPROCESSING_KEY, Preprocessing
 _DOMAINS = {"", "ai.onnx", "qonnx.custom_op.general", "onnx.brevitas", "finn.custom_op.general"}
 OPSETS = range(7, 30)
 """The opsets whose operators edgeq follows. Before 7, broadcasting has other rules."""
-_FLOAT_TYPES = {onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE, onnx.TensorProto.FLOAT16}
+_SHORT_DOMAINS = {"qonnx.custom_op.channels_last": "channels_last"}
 _EXPORT_HINT = "Export it as ONNX, as QONNX (with Brevitas's export_qonnx()), or as TFLite."
 # The first bytes of the files which people give in place of a model.
 _FOREIGN = {
@@ -62,7 +64,7 @@ def read_onnx(data: bytes, folder: Path | None) -> Graph:
         preserves_type=metadata.get(PRESERVE_TYPE_KEY) == "true",
         metadata=metadata,
         external_files=tuple(sorted(tensors.files)),
-    )
+    ).taking(_dtype(inputs[0]))
 
 
 def _parse(data: bytes) -> onnx.ModelProto:
@@ -117,18 +119,21 @@ def _node(node: onnx.NodeProto, tensors: Tensors) -> Node:
         "QuantizeLinear",
         "DequantizeLinear",
     )
-    op = (
-        str(node.op_type) if node.domain in _DOMAINS or is_copy else f"{node.domain}.{node.op_type}"
-    )
+    domain = _SHORT_DOMAINS.get(node.domain, node.domain)
+    op = str(node.op_type) if domain in _DOMAINS or is_copy else f"{domain}.{node.op_type}"
     return Node(name, op, tuple(node.input), tuple(node.output), attributes)
+
+
+def _dtype(value: onnx.ValueInfoProto) -> np.dtype[Any]:
+    if (code := value.type.tensor_type.elem_type) not in onnx.helper.get_all_tensor_dtypes():
+        raise InvalidError(
+            f"has an input {value.name!r} that is no tensor. Export it with a float input."
+        )
+    return onnx.helper.tensor_dtype_to_np_dtype(code)
 
 
 def _shape(value: onnx.ValueInfoProto) -> tuple[int, ...]:
     tensor = value.type.tensor_type
-    if tensor.elem_type not in _FLOAT_TYPES:
-        raise InvalidError(
-            f"has an input {value.name!r} that is not float. Export it with a float input."
-        )
     sizes = [dim.dim_value for dim in tensor.shape.dim]
     if not 2 <= len(sizes) <= 4:
         shown = [dim.dim_param or dim.dim_value or "?" for dim in tensor.shape.dim]

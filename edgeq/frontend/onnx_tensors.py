@@ -22,13 +22,17 @@ class Tensors:
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
             tensor.raw_data = self._external({x.key: x.value for x in tensor.external_data})
             tensor.data_location = onnx.TensorProto.DEFAULT
-        try:
-            if tensor.data_type in _NOT_REAL:
-                raise TypeError("it holds text or complex numbers")
-            return numpy_helper.to_array(tensor)
-        except (ValueError, TypeError, KeyError, ArithmeticError, MemoryError) as error:
+        if tensor.data_type in _NOT_REAL:
             raise InvalidError(
-                f"has a damaged tensor {tensor.name!r} ({error}). Export it again."
+                f"has a tensor {tensor.name!r} of text or complex numbers. Export it with scores "
+                "as its output, and with real numbers alone."
+            )
+        try:
+            return numpy_helper.to_array(tensor)
+        except (ValueError, TypeError, KeyError, ArithmeticError, MemoryError):
+            raise InvalidError(
+                f"has a damaged tensor {tensor.name!r}: its data does not fit its type and shape. "
+                "Export it again."
             ) from None
 
     def _external(self, entries: dict[str, str]) -> bytes:

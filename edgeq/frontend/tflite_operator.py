@@ -40,8 +40,10 @@ class RefusedError(Exception):
 
 
 class FileReader(Protocol):
+    dilations: dict[int, list[int]]
+
     def shape(self, tensor: int) -> list[int]: ...
-    def varying_axes(self, tensor: int) -> list[int]: ...
+    def unknown_axes(self, tensor: int) -> list[int]: ...
     def dtype(self, tensor: int) -> np.dtype[Any]: ...
     def quantization(self, tensor: int) -> tuple[NDArray[Any], NDArray[Any], int] | None: ...
     def array(self, tensor: int) -> NDArray[Any] | None: ...
@@ -64,6 +66,9 @@ class Operator:
         options = getattr(tflite, f"{name}Options")()
         options.Init(self.table.Bytes, self.table.Pos)
         return options
+
+    def axes(self, position: int = 0) -> int:
+        return len(self.reader.shape(self.inputs[position]))
 
     def kernel(self) -> LiteRtKernel:
         """How it rounds, if its result is quantized."""
@@ -92,7 +97,9 @@ class Operator:
 
     def constant(self, position: int) -> NDArray[np.int64]:
         if (array := self.reader.array(self.inputs[position])) is None:
-            raise RefusedError("a size or an axis is computed. Convert it with a fixed batch size.")
+            raise RefusedError(
+                "an axis or a step is computed. Convert it with a fixed input shape."
+            )
         return array.astype(np.int64)
 
     def in_tflite_layout(self, op: str, *constants: Any, **attributes: Any) -> str:
@@ -104,13 +111,6 @@ class Operator:
 
     def back(self, real: str) -> str:
         return self.reader.from_tflite(real, len(self.reader.shape(self.outputs[0])))
-
-    def reshaped(self, real: str) -> str:
-        """`real`, which is in TFLite's order, in the shape that the file gives the output."""
-        shape = self.reader.shape(self.outputs[0])
-        if len(varying := self.reader.varying_axes(self.outputs[0])) == 1:
-            shape[varying[0]] = -1
-        return self.back(self.reader.node("Reshape", real, shape))
 
     def activated(self, real: str, options: Any) -> str:
         fused = options.FusedActivationFunction()

@@ -1,14 +1,30 @@
 """TFLite's operators in terms of ONNX's. The fields are those of TFLite's schema.fbs."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import tflite
-from numpy.typing import NDArray
+from onnx import TensorProto, helper
 
-from edgeq.csource import FORMAT
+from edgeq.frontend import tflite_dilation, tflite_moves
 from edgeq.frontend.tflite_operator import BOUNDS, Operator, RefusedError
+
+_REDUCTIONS = {
+    "MEAN": "ReduceMean",
+    "REDUCE_MAX": "ReduceMax",
+    "SUM": "ReduceSum",
+    "REDUCE_PROD": "ReduceProd",
+}
+_BROADCASTING = {
+    "MAXIMUM": "Max",
+    "MINIMUM": "Min",
+    "ADD_N": "Sum",
+    "POW": "Pow",
+    "PRELU": "PRelu",
+    "FLOOR_MOD": "Mod",
+}
 
 
 def _window(options: Any) -> dict[str, Any]:
@@ -37,24 +53,45 @@ def _conv(op: Operator) -> str:
     is_depthwise = op.kind == "DEPTHWISE_CONV_2D"
     options = op.options("DepthwiseConv2D" if is_depthwise else "Conv2D")
     weights, *bias = _weights_and_bias(op)
-    groups = op.reader.shape(op.inputs[0])[3]
     if is_depthwise:
         weights = op.reader.node("Transpose", weights, perm=[1, 0, 2, 3])
-    else:
-        groups //= op.reader.shape(op.inputs[1])[3]
-    dilations = [options.DilationHFactor(), options.DilationWFactor()]
-    attributes = {"group": groups, "dilations": dilations, **_window(options)}
+    window, blocks = _window(options), op.reader.dilations.get(op.inputs[0])
+    if blocks and window["strides"] != [1, 1]:
+        raise RefusedError("it has a stride behind SPACE_TO_BATCH_ND. Use a stride of 1.")
+    dilations = np.multiply([options.DilationHFactor(), options.DilationWFactor()], blocks or 1)
+    attributes = {"group": None, "dilations": dilations.tolist(), **window}
     return op.activated(op.reader.node("Conv", op.real(), weights, *bias, **attributes), options)
+
+
+def _transposed_conv(op: Operator) -> str:
+    """Its inputs are the output's shape, weights of [output, y, x, input], the input and a bias."""
+    options, plain = (
+        op.options("TransposeConv"),
+        replace(op, inputs=[op.inputs[2], op.inputs[1], *op.inputs[3:]]),
+    )
+    weights, bias, *_ = *_weights_and_bias(plain), ""
+    weights = op.reader.node("Transpose", weights, perm=[1, 0, 2, 3])
+    inputs = plain.real(), weights, bias, op.real(0)
+    return op.activated(op.reader.node("ConvTranspose", *inputs, **_window(options)), options)
 
 
 def _dense(op: Operator) -> str:
     reader, options = op.reader, op.options("FullyConnected")
     if options.WeightsFormat() != tflite.FullyConnectedOptionsWeightsFormat.DEFAULT:
         raise RefusedError("its weights are shuffled. Convert it without that option.")
-    shape = [reader.shape(op.inputs[0])[0], -1, reader.shape(op.inputs[1])[1]]
-    rows = reader.node("Reshape", reader.as_tflite(op.inputs[0]), shape)
+    rows = reader.as_tflite(op.inputs[0])
+    if not options.KeepNumDims():
+        rows = reader.node("Reshape", rows, [-1, reader.shape(op.inputs[1])[1]])
     sums = reader.node("Gemm", rows, *_weights_and_bias(op), transB=1)
-    return op.reshaped(op.activated(sums, options))
+    return op.back(op.activated(sums, options))
+
+
+def _matrix_product(op: Operator) -> str:
+    reader, options = op.reader, op.options("BatchMatMul")
+    weights = reader.node(
+        "Reshape", reader.as_tflite(op.inputs[1]), reader.shape(op.inputs[1])[-2:]
+    )
+    return op.in_tflite_layout("Gemm", weights, transA=options.AdjX(), transB=options.AdjY())
 
 
 def _pool(op: Operator) -> str:
@@ -65,105 +102,44 @@ def _pool(op: Operator) -> str:
     )
 
 
+def _broadcasting(op: Operator, name: str) -> str:
+    """Gives the inputs the output's axes, so that a map needs no transposes around the node."""
+    reader, axes, inputs = op.reader, len(op.reader.shape(op.outputs[0])), []
+    for position, tensor in enumerate(op.inputs):
+        real, missing = reader.real(tensor), axes - op.axes(position)
+        if missing and op.axes(position):
+            real = reader.node("Unsqueeze", reader.as_tflite(tensor), np.arange(missing))
+            real = reader.from_tflite(real, axes)
+        inputs.append(real)
+    return reader.node(name, *inputs)
+
+
 def _arithmetic(op: Operator) -> str:
     name = op.kind.title()
-    result = op.back(op.reader.node(name, *map(op.reader.as_tflite, op.inputs)))
+    result = _broadcasting(op, name)
     return op.activated(result, op.options(name)) if op.table else result
 
 
-def _concatenation(op: Operator) -> str:
-    options = op.options("Concatenation")
-    joined = op.reader.node("Concat", *map(op.reader.as_tflite, op.inputs), axis=options.Axis())
-    return op.activated(op.back(joined), options)
+def _floor_division(op: Operator) -> str:
+    exact = op.reader.node(
+        "Div", op.reader.node("Cast", op.real(), to=TensorProto.DOUBLE), op.real(1)
+    )
+    return op.reader.node("Cast", op.reader.node("Floor", exact), to=TensorProto.INT64)
 
 
-def _pad(op: Operator) -> str:
-    if op.kind == "MIRROR_PAD" and op.options("MirrorPad").Mode() != tflite.MirrorPadMode.REFLECT:
-        raise RefusedError("it pads symmetrically. Use reflection, or zeros.")
-    mode = "reflect" if op.kind == "MIRROR_PAD" else "constant"
-    return op.in_tflite_layout("Pad", op.constant(1).T.ravel(), *op.reals_from(2), mode=mode)
+def _cast(op: Operator) -> str:
+    code = helper.np_dtype_to_tensor_dtype(op.reader.dtype(op.outputs[0]))
+    return op.reader.node("Cast", op.real(), to=code)
+
+
+def _gelu(op: Operator) -> str:
+    is_approximate = op.table and op.options("Gelu").Approximate()
+    return op.reader.node("Gelu", op.real(), approximate="tanh" if is_approximate else "none")
 
 
 def _reduce(op: Operator) -> str:
-    name = {"MEAN": "ReduceMean", "REDUCE_MAX": "ReduceMax", "SUM": "ReduceSum"}[op.kind]
-    source, axes = op.reader.as_tflite(op.inputs[0]), op.constant(1).ravel()
-    return op.reshaped(op.reader.node(name, source, axes))
-
-
-def _nearest(old: int, new: int, options: Any) -> tuple[NDArray[np.int64], bool]:
-    """The sources that TFLite finds in float32, and whether exact arithmetic finds the same."""
-    aligns = options.AlignCorners()
-    above, below = (old - 1, new - 1) if aligns and new > 1 else (old, new)
-    centres = np.arange(new) + 0.5 * options.HalfPixelCenters()
-    places = [np.float32(above) / np.float32(below) * centres.astype("f4"), centres * above / below]
-    found, exact = np.minimum(np.array(places) + 0.5 * aligns, old - 1).astype(np.int64)
-    return found, bool((found == exact).all())
-
-
-def _resize(op: Operator) -> str:
-    """A Resize where one does the same, as that also suits other input sizes."""
-    reader, options, sizes = op.reader, op.options("ResizeNearestNeighbor"), op.constant(1)
-    batch, *sides, channels = reader.shape(op.inputs[0])
-    if not all(0 < size <= FORMAT["MAX_DIM"] for size in sizes):
-        raise RefusedError(f"it resizes to {sizes.tolist()}. Use 1 to {FORMAT['MAX_DIM']:,}.")
-    (rows, are_rows_exact), (columns, are_columns_exact) = (
-        _nearest(old, new, options) for old, new in zip(sides, sizes.tolist(), strict=True)
-    )
-    aligns, centres = options.AlignCorners(), options.HalfPixelCenters()
-    if (aligns and centres) or not (are_rows_exact and are_columns_exact):
-        of_this_size = reader.node("Reshape", op.real(), [batch, channels, *sides])
-        picked = reader.node("Gather", of_this_size, rows, axis=2)
-        return reader.node("Gather", picked, columns, axis=3)
-    mode = "align_corners" if aligns else "half_pixel" if centres else "asymmetric"
-    return reader.node(
-        "Resize",
-        *(op.real(), "", "", sizes),
-        axes=[2, 3],
-        coordinate_transformation_mode=mode,
-        nearest_mode="floor" if mode == "asymmetric" else "round_prefer_ceil",
-    )
-
-
-def _shuffle(op: Operator) -> str:
-    name = op.kind.title().replace("_", "")
-    return op.reader.node(name, op.real(), blocksize=op.options(name).BlockSize())
-
-
-def _split(op: Operator) -> list[str]:
-    """SPLIT takes an axis and then its input; SPLIT_V its input, sizes and an axis."""
-    tensor, axis = (
-        (op.inputs[1], op.constant(0)) if op.kind == "SPLIT" else (op.inputs[0], op.constant(2))
-    )
-    sizes = [op.reader.shape(output)[axis.item()] for output in op.outputs]
-    parts = op.reader.emit(
-        "Split", op.reader.as_tflite(tensor), sizes, count=len(sizes), axis=axis.item()
-    )
-    return [op.back(part) for part in parts]
-
-
-def _slice(op: Operator) -> str:
-    starts, ends, strides, far = op.constant(1), op.constant(2), np.ones_like(op.constant(1)), 2**40
-    if op.kind == "SLICE":
-        ends = np.where(ends < 0, far, starts + ends)
-    else:
-        options, strides, bits = (
-            op.options("StridedSlice"),
-            op.constant(3),
-            1 << np.arange(len(starts)),
-        )
-        if options.EllipsisMask() or options.NewAxisMask() or options.Offset():
-            raise RefusedError(
-                "it has an ellipsis, a new axis or offsets. Slice each axis plainly."
-            )
-        starts = np.where(options.BeginMask() & bits, np.where(strides > 0, 0, -1), starts)
-        ends = np.where(options.EndMask() & bits, np.sign(strides) * far, ends)
-        ends = np.where(
-            options.ShrinkAxisMask() & bits, np.where(starts == -1, far, starts + 1), ends
-        )
-    source = op.reader.as_tflite(op.inputs[0])
-    return op.reshaped(
-        op.reader.node("Slice", source, starts, ends, np.arange(len(starts)), strides)
-    )
+    keeps_axes = len(op.reader.shape(op.outputs[0])) == op.axes()
+    return op.in_tflite_layout(_REDUCTIONS[op.kind], op.constant(1).ravel(), keepdims=keeps_axes)
 
 
 def _softmax(op: Operator) -> str:
@@ -179,26 +155,43 @@ def _top_k(op: Operator) -> list[str]:
 
 _TRANSLATIONS: dict[str, Callable[[Operator], str | list[str]]] = {
     "CONV_2D DEPTHWISE_CONV_2D": _conv,
+    "TRANSPOSE_CONV": _transposed_conv,
+    "SPACE_TO_BATCH_ND": tflite_dilation.space_to_batch,
+    "BATCH_TO_SPACE_ND": tflite_dilation.batch_to_space,
     "FULLY_CONNECTED": _dense,
+    "BATCH_MATMUL": _matrix_product,
     "AVERAGE_POOL_2D MAX_POOL_2D": _pool,
-    "MEAN REDUCE_MAX SUM": _reduce,
+    " ".join(_REDUCTIONS): _reduce,
     "ADD SUB MUL DIV": _arithmetic,
+    " ".join(_BROADCASTING): lambda op: _broadcasting(op, _BROADCASTING[op.kind]),
+    "FLOOR_DIV": _floor_division,
     " ".join(BOUNDS): lambda op: op.reader.node("Clip", op.real(), *BOUNDS[op.kind]),
     "LEAKY_RELU": lambda op: op.reader.node(
         "LeakyRelu", op.real(), alpha=op.options("LeakyRelu").Alpha()
     ),
-    "PRELU": lambda op: op.in_tflite_layout("PRelu", op.reader.as_tflite(op.inputs[1])),
     "LOGISTIC": lambda op: op.reader.node("Sigmoid", op.real()),
-    "TANH": lambda op: op.reader.node("Tanh", op.real()),
-    "CONCATENATION": _concatenation,
-    "PAD PADV2 MIRROR_PAD": _pad,
-    "RESIZE_NEAREST_NEIGHBOR": _resize,
-    "DEPTH_TO_SPACE SPACE_TO_DEPTH": _shuffle,
-    "SPLIT SPLIT_V": _split,
-    "SLICE STRIDED_SLICE": _slice,
-    # The output's shape is in the file, so the operators that compute it are never reached.
-    "RESHAPE SQUEEZE EXPAND_DIMS": lambda op: op.reshaped(op.reader.as_tflite(op.inputs[0])),
+    "TANH HARD_SWISH ELU ABS NEG EXP LOG SIGN ROUND": lambda op: op.reader.node(
+        op.kind.title().replace("_", ""), op.real()
+    ),
+    "GELU": _gelu,
+    "SQUARE": lambda op: op.reader.node("Pow", op.real(), 2.0),
+    "CONCATENATION": tflite_moves.concatenation,
+    "PACK": tflite_moves.pack,
+    "UNPACK": tflite_moves.unpack,
+    "GATHER": tflite_moves.gather,
+    "TILE": lambda op: op.in_tflite_layout("Tile", op.real(1)),
+    "BROADCAST_TO": lambda op: op.in_tflite_layout("Expand", op.real(1)),
+    "FILL": lambda op: op.back(op.reader.node("Expand", op.real(1), op.real(0))),
+    "PAD PADV2 MIRROR_PAD": tflite_moves.pad,
+    "RESIZE_NEAREST_NEIGHBOR RESIZE_BILINEAR": tflite_moves.resize,
+    "DEPTH_TO_SPACE SPACE_TO_DEPTH": tflite_moves.shuffle,
+    "SPLIT SPLIT_V": tflite_moves.split,
+    "SLICE": tflite_moves.slice_,
+    "STRIDED_SLICE": tflite_moves.strided_slice,
+    "RESHAPE SQUEEZE EXPAND_DIMS": tflite_moves.reshape,
     "TRANSPOSE": lambda op: op.in_tflite_layout("Transpose", perm=op.constant(1).tolist()),
+    "SHAPE": lambda op: op.in_tflite_layout("Shape"),
+    "CAST": _cast,
     "QUANTIZE DEQUANTIZE": lambda op: op.real(),
     "SOFTMAX": _softmax,
     "LOG_SOFTMAX": lambda op: op.in_tflite_layout("LogSoftmax"),

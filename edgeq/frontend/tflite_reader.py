@@ -6,6 +6,7 @@ values that have been through a QuantizeLinear and DequantizeLinear pair.
 
 import struct
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from edgeq.frontend.graph import (
     single_input,
 )
 from edgeq.frontend.names import with_short_names
+from edgeq.frontend.tflite_dilation import inside_a_dilation
 from edgeq.frontend.tflite_operator import Operator, RefusedError
 from edgeq.frontend.tflite_ops import OPERATORS
 
@@ -38,6 +40,8 @@ _DTYPES = {
     _TYPE.INT32: "<i4",
     _TYPE.INT64: "<i8",
 }
+_MISTAKES = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
+_DAMAGED = "is a TFLite file that is cut short or damaged. Convert it again."
 _BUILTIN_CODE_SLOT = 10
 _OPSET = 18
 """The opset whose forms the nodes take."""
@@ -49,11 +53,9 @@ def read_tflite(data: bytes) -> Graph:
         return _Reader(data).graph()
     except RefusedError as refusal:
         raise InvalidError(f"has an input or output that cannot be read: {refusal}") from None
-    except (struct.error, ValueError, TypeError, LookupError, AttributeError, ArithmeticError):
+    except (struct.error, *_MISTAKES):
         # The flatbuffer is read as it is walked, and a wrong offset raises whatever it leads to.
-        raise InvalidError(
-            "is a TFLite file that is cut short or damaged. Convert it again."
-        ) from None
+        raise InvalidError(_DAMAGED) from None
 
 
 def _builtin_code(code: Any) -> int:
@@ -72,6 +74,9 @@ class _Reader:
         self._nodes: list[Node] = []
         self._constants: dict[str, NDArray[Any]] = {}
         self._reals: dict[int, str] = {}
+        self._arrays: dict[int, NDArray[Any] | None] = {}
+        self.dilations: dict[int, list[int]] = {}
+        """The blocks along each side of the tensors that SPACE_TO_BATCH_ND has divided."""
         self._title, self._bytes, self._taken = "input", 0, 0
 
     def graph(self) -> Graph:
@@ -91,16 +96,17 @@ class _Reader:
             operators.append((kind.removesuffix("_2D"), self._taken_nodes()))
         names = self._distinct_names(outputs, name)
         for tensor, output in zip(outputs, names, strict=True):
+            if tensor in self.dilations:
+                raise RefusedError("it is what SPACE_TO_BATCH_ND divided. Join that again.")
             real = self.as_tflite(tensor)
             self._nodes.append(Node(output, "Identity", (real,), (output,), {}))
             operators.append(("output", self._taken_nodes()))
         named = with_short_names(operators, needs_one=lambda _: True)
         nodes = needed_in_order(named, {"", name, *self._constants}, names)
-        varying = self.varying_axes(inputs[0])
+        varying = set(self.unknown_axes(inputs[0])) - {0}
         sizes = tuple(0 if axis in varying else size for axis, size in enumerate(shape))
-        return Graph(
-            nodes, self._constants, name, sizes, names, opset=_OPSET, is_channels_last=True
-        )
+        graph = Graph(nodes, self._constants, name, sizes, names, None, _OPSET, True)
+        return graph if self.quantization(inputs[0]) else graph.taking(self.dtype(inputs[0]))
 
     def _taken_nodes(self) -> list[Node]:
         """The nodes that were added since the last call."""
@@ -123,27 +129,46 @@ class _Reader:
         kind = tflite.BUILTIN_OPCODE2NAME.get(number, f"builtin {number}")
         inputs = [operator.Inputs(i) for i in range(operator.InputsLength())]
         outputs = [operator.Outputs(i) for i in range(operator.OutputsLength())]
-        self._title = self._name(outputs[0])
+        for tensor in (x for x in (*inputs, *outputs) if x >= 0):
+            self._check_tensor(tensor)
+        self._title = self._name(outputs[0]) if outputs else kind
         try:
             if kind not in OPERATORS:
                 kind = (code.CustomCode() or b"").decode(errors="replace") or kind
                 raise RefusedError(f"this operator is not supported. {advice_for(kind)}")
-            if any(self.shape(x) for x in inputs if x >= 0) and not all(map(self.shape, outputs)):
-                raise RefusedError(
-                    "the file gives its result no shape. Convert it with a fixed input shape."
-                )
-            op = Operator(self, kind, inputs, outputs, operator.BuiltinOptions())
-            results = OPERATORS[kind](op)
-            for tensor, real in zip(
-                outputs, [results] if isinstance(results, str) else results, strict=True
-            ):
-                self._define(tensor, real, op.kernel())
+            self._translate(Operator(self, kind, inputs, outputs, operator.BuiltinOptions()))
         except RefusedError as refusal:
             self._reals |= {tensor: f"refused {tensor}" for tensor in outputs}
             reads = tuple(self._reals[tensor] for tensor in inputs if tensor in self._reals)
             writes = tuple(self._reals[tensor] for tensor in outputs)
             self._nodes.append(Node(self._title, kind, reads, writes, {}, str(refusal)))
         return str(kind)
+
+    def _check_tensor(self, tensor: int) -> None:
+        """Reads all that a translation may ask of it, so that damage shows here and not there."""
+        if tensor >= self._subgraph.TensorsLength():
+            raise InvalidError(_DAMAGED)
+        self.unknown_axes(tensor)
+        with suppress(RefusedError):
+            self.quantization(tensor)
+            self.array(tensor)
+
+    def _translate(self, op: Operator) -> None:
+        try:
+            is_shaped = all(self.shape(x) or self.dtype(x) in ("<i4", "<i8") for x in op.outputs)
+            if not is_shaped and any(self.shape(x) for x in op.inputs if x >= 0):
+                raise RefusedError(
+                    "the file gives its result no shape. Convert it with a fixed input shape."
+                )
+            results = inside_a_dilation(op) or OPERATORS[op.kind](op)
+            reals = [results] if isinstance(results, str) else results
+            for tensor, real in zip(op.outputs, reals, strict=True):
+                self._define(tensor, real, op.kernel())
+        except _MISTAKES:
+            raise RefusedError(
+                "edgeq has no way to apply it with these options and inputs. See docs/operators.md "
+                "for the forms that run."
+            ) from None
 
     def _name(self, tensor: int) -> str:
         name: bytes = self._subgraph.Tensors(tensor).Name() or b""
@@ -153,10 +178,10 @@ class _Reader:
         entry = self._subgraph.Tensors(tensor)
         return [entry.Shape(i) for i in range(entry.ShapeLength())]
 
-    def varying_axes(self, tensor: int) -> list[int]:
-        """The axes besides the batch whose size is open. The shape has a 1 for each."""
+    def unknown_axes(self, tensor: int) -> list[int]:
+        """The axes whose size is open or computed. The shape has a 1 for each."""
         entry, shape = self._subgraph.Tensors(tensor), self.shape(tensor)
-        axes = range(1, min(entry.ShapeSignatureLength(), len(shape)))
+        axes = range(min(entry.ShapeSignatureLength(), len(shape)))
         return [axis for axis in axes if (entry.ShapeSignature(axis), shape[axis]) == (-1, 1)]
 
     def dtype(self, tensor: int) -> np.dtype[Any]:
@@ -180,6 +205,11 @@ class _Reader:
 
     def array(self, tensor: int) -> NDArray[Any] | None:
         """A constant's contents as they are stored, or None for a tensor that is computed."""
+        if tensor not in self._arrays:
+            self._arrays[tensor] = self._stored(tensor)
+        return self._arrays[tensor]
+
+    def _stored(self, tensor: int) -> NDArray[Any] | None:
         entry = self._subgraph.Tensors(tensor)
         buffer = self._model.Buffers(entry.Buffer())
         if buffer.DataLength():

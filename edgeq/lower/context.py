@@ -13,7 +13,7 @@ from edgeq.lower.values import (
     Tail,
     Value,
 )
-from edgeq.network import Convolution, Layer, Pool, SumPool, Tensor
+from edgeq.network import Convolution, Layer, Pool, Resample, Rounding, SumPool, Tensor
 from edgeq.ops import GraphOp
 from edgeq.ops.budget import check_size, map_shape
 from edgeq.ops.chain import Chain
@@ -43,7 +43,7 @@ class Lowering:
         self.input_shape = map_shape(view.shape)
         check_size(self.input_shape)
         self._order = np.moveaxis(view, 0, -1).reshape(self.input_shape)
-        self._operations = 0
+        self._operations, self._takes_bytes = 0, False
         self.values: dict[str, Value] = {graph.input: FloatInput(index, Chain())}
         self.tails: dict[tuple[str, str], Tail] = {}
         """The outputs made so far, by reader and tensor. The two ops of a TopK share one."""
@@ -58,6 +58,9 @@ class Lowering:
             self._operations += layer.macs
         elif isinstance(layer, Pool | SumPool):
             self._operations += layer.output.size * layer.window.height * layer.window.width
+        elif isinstance(layer, Resample):
+            taps = layer.row_places.shape[1] * layer.column_places.shape[1]
+            self._operations += layer.output.size * taps
         if self._operations > limits.OPERATIONS:
             raise TooLargeError(
                 f"it passes the limit of {limits.OPERATIONS:,} operations for one sample. Use a "
@@ -81,8 +84,8 @@ class Lowering:
                 return self.float_input(reader, value)
             case Tail():
                 raise UnsupportedError(
-                    "it follows a Softmax, ArgMax or TopK, and those run only at the output. End "
-                    "the model there."
+                    "it follows a LogSoftmax, ArgMax or TopK, and those run only at the output. "
+                    "End the model there."
                 )
             case Activation():
                 return value
@@ -99,15 +102,22 @@ class Lowering:
         return Activation.of(self.input[1], Chain(), np.argsort(self._order.ravel())[value.index])
 
     def float_input(self, name: str, value: FloatInput) -> Activation:
-        """The input has reached a layer with no quantizer, so the Network takes it as floats."""
-        if self.input is None:
+        """The input has reached a layer with no quantizer, so the Network takes it as it is: as
+        floats, or as the bytes that the file says it is."""
+        lowest = self.graph.lowest_byte
+        if self.input is None and lowest is not None:
+            whole = Quantizer(np.ones(()), np.zeros(()), lowest, lowest + 255, Rounding.HALF_EVEN)
+            self.set_input(name, Tensor(self.input_shape, 0, 255, is_codes=True), Chain(), whole)
+            self._takes_bytes = True
+        elif self.input is None:
             self.set_input(name, Tensor.floats(self.input_shape), Chain(), None)
-        elif not self.input[1].is_float:
+        elif not (self.input[1].is_float or self._takes_bytes):
             raise UnsupportedError(
                 f"it reads the float input, which {self.input[0]!r} quantizes. Branch after that."
             )
         try:
-            return self.input_seen_as(value).with_elementwise(value.chain.select(value.index))
+            chain = Chain().then("add", lowest or 0) + value.chain.select(value.index)
+            return self.input_seen_as(value).with_elementwise(chain)
         except PerPixelError:
             if self._may_relayout:
                 raise RelayoutError(self._last_first) from None

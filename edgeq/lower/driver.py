@@ -9,12 +9,14 @@ import numpy as np
 
 from edgeq.errors import EdgeqError
 from edgeq.frontend.graph import Graph
+from edgeq.lower.blending import lower_blend
 from edgeq.lower.coding import InputCoding, OutputCoding
 from edgeq.lower.context import Lowering, RelayoutError
 from edgeq.lower.elementwise import lower_elementwise, lower_sum
 from edgeq.lower.layout import first_map, has_channels_last, in_source_order
 from edgeq.lower.linear import lower_linear
-from edgeq.lower.outputs import lower_rank, lower_softmax, tail_of
+from edgeq.lower.outputs import lower_inner_softmax, lower_rank, lower_softmax, tail_of
+from edgeq.lower.pairs import lower_combine
 from edgeq.lower.pooling import lower_pooling, lower_reduce
 from edgeq.lower.quantizing import lower_quantize, lower_truncate
 from edgeq.lower.raw_input import with_raw_input
@@ -23,8 +25,11 @@ from edgeq.lower.simplify import simplify
 from edgeq.lower.values import Value
 from edgeq.network import Network, Tensor
 from edgeq.ops import (
+    Blend,
+    Combine,
     Elementwise,
     GraphOp,
+    InnerSoftmax,
     Linear,
     Pooling,
     Quantize,
@@ -36,7 +41,12 @@ from edgeq.ops import (
     Truncate,
 )
 from edgeq.ops.moves import Index
-from edgeq.ops.problems import TooLargeError, UnsupportedError, UpstreamError, refusing_malformed
+from edgeq.ops.problems import (
+    TooLargeError,
+    UnsupportedError,
+    UpstreamError,
+    refusing_the_unforeseen,
+)
 from edgeq.ops.reading import ReadOps, read_ops, report
 
 
@@ -69,6 +79,10 @@ def lower_op(state: Lowering, op: GraphOp) -> Value:
             return lower_elementwise(state, op)
         case Sum():
             return lower_sum(state, op)
+        case Combine():
+            return lower_combine(state, op)
+        case Blend():
+            return lower_blend(state, op)
         case Rearrange():
             return lower_rearrange(state, op)
         case Pooling():
@@ -81,6 +95,8 @@ def lower_op(state: Lowering, op: GraphOp) -> Value:
             return lower_truncate(state, op)
         case Softmax():
             return lower_softmax(state, op)
+        case InnerSoftmax():
+            return lower_inner_softmax(state, op)
         case Rank():
             return lower_rank(state, op)
         case _:
@@ -154,7 +170,7 @@ class _Driver:
         problems = dict(self._read.problems)
         for op, place in self._read.ops.items():
             try:
-                with refusing_malformed():
+                with refusing_the_unforeseen():
                     state.values[op.output] = lower_op(state, op)
             except UnsupportedError as problem:
                 problems[place] = problem

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from edgeq.csource import FORMAT
 from edgeq.lower.context import Lowering
 from edgeq.lower.requantize import fixed_point_layer, fixed_point_scale
 from edgeq.lower.values import Activation
-from edgeq.network import FloatFunction, FloatMap, Tensor
+from edgeq.network import FloatMap, Tensor
 from edgeq.ops.chain import Chain
 from edgeq.ops.problems import UnsupportedError
 
@@ -19,11 +18,6 @@ def float_map(state: Lowering, name: str, value: Activation, output: Tensor) -> 
     channels = value.shape[2]
     gains = np.stack([gain for _, gain in value.terms], axis=1).astype(np.float32)
     kinds = tuple(kind for kind, _ in value.chain.functions)
-    if unknown := [kind for kind in kinds if kind not in get_args(FloatFunction)]:
-        raise UnsupportedError(
-            f"it needs {unknown[0]} in float, which the runtime does not have. Put a quantizer of "
-            "up to 8 bits directly behind that function."
-        )
     operands = value.chain.operands(channels).astype(np.float32)
     inputs = tuple(tensor for tensor, _ in value.terms)
     return state.emit(FloatMap(name, inputs, output, gains, kinds, operands))

@@ -14,8 +14,11 @@ import numpy as np
 from edgeq.lower.coding import InputCoding
 from edgeq.network import Gather, Network
 from edgeq.ops import (
+    Blend,
+    Combine,
     Elementwise,
     GraphOp,
+    InnerSoftmax,
     Linear,
     Pooling,
     Quantize,
@@ -45,15 +48,15 @@ def first_map(ops: Iterable[GraphOp], name: str, shape: SampleShape) -> Index | 
             case Linear() | Pooling():
                 if op.sweep:
                     return inputs[0]
-            case Elementwise() | Quantize() | Truncate() | Sum():
+            case Elementwise() | Quantize() | Truncate() | Sum() | Combine():
                 places[op.output] = max(inputs, key=np.size)
             case Rearrange():
                 places[op.output] = op.move(*(x[None] for x in inputs))[0, ...]
-            case Reduce():
+            case Reduce() | Blend():
                 kept = [axis for axis in range(inputs[0].ndim) if axis + 1 not in op.axes]
-                if len(kept) == 1:  # a global pool
+                if len(kept) == 1:  # a global pool, or a resized map
                     return np.moveaxis(inputs[0], kept[0], 0)
-            case Softmax() | Rank():
+            case Softmax() | InnerSoftmax() | Rank():
                 pass
             case _:
                 assert_never(op)

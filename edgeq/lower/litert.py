@@ -75,13 +75,13 @@ def _mantissa_and_shift(gain: Floats) -> tuple[Wholes, Wholes]:
 
 
 def _divided(totals: Wholes, shift: Wholes) -> Wholes:
-    return np.sign(totals) * (np.abs(totals) + (1 << shift >> 1) >> shift)
+    return np.asarray(np.sign(totals) * ((np.abs(totals) + (1 << shift >> 1)) >> shift))
 
 
 def _scaled(values: Wholes, gain: Floats) -> Wholes:
     """Values times a gain below one, with both roundings."""
     mantissa, shift = _mantissa_and_shift(gain)
-    return _divided(values * mantissa + 2**30 >> 31, shift - 31)
+    return _divided((values * mantissa + 2**30) >> 31, shift - 31)
 
 
 def _bounds(line: Line, quantizer: Quantizer) -> Wholes:
@@ -101,6 +101,7 @@ def _scaling(
 ) -> Affine:
     """The layer that takes a sum plus `bias` to codes."""
     output = Tensor(sources[0].shape, 0, 255, is_codes=True)
+    low, high = _bounds(line, quantizer)
     return Affine(
         name,
         sources,
@@ -109,7 +110,8 @@ def _scaling(
         mantissa * bias,
         shift,
         np.minimum(shift, 31),
-        *_bounds(line, quantizer),
+        low,
+        high,
         rounding=Rounding.HALF_UP,
         offset=int(quantizer.zero.flat[0]) - quantizer.low,
         input_shifts=(0,) * len(sources),
@@ -196,7 +198,7 @@ def _fitted(
     if not 20 <= shift <= 50:
         return None
     pairs, wanted = np.stack(np.broadcast_arrays(*offsets), -1).reshape(-1, 2), wanted.ravel()
-    first, half = np.rint(np.ldexp(gains, shift)).astype(np.int64), 1 << shift - 1
+    first, half = np.rint(np.ldexp(gains, shift)).astype(np.int64), 1 << (shift - 1)
     wanted, far = wanted.clip(low, high), 2**61
     centres = (wanted << shift) - pairs @ first
     least = np.where(wanted > low, centres - half + (wanted <= 0), -far)
@@ -214,7 +216,7 @@ def _fitted(
 
 
 def _in_units(name: str, source: Tensor, gain: float, zero: int) -> Affine:
-    each, limit = np.ones(source.channels, np.int64), 255 << _HEADROOM - 1
+    each, limit = np.ones(source.channels, np.int64), 255 << (_HEADROOM - 1)
     mantissa, shift = _mantissa_and_shift(gain * each)
     return Affine(
         name,

@@ -13,7 +13,7 @@ from edgeq.network import Gather, Tensor
 from edgeq.ops.budget import check_size, map_shape
 from edgeq.ops.chain import Chain
 from edgeq.ops.grids import Floats
-from edgeq.ops.moves import Index
+from edgeq.ops.moves import Array, Index
 
 Placement = Callable[[list[Index]], Index]
 """Builds the result's index from the inputs' indices, with -1 for the fill."""
@@ -157,3 +157,27 @@ def channel_slice(state: Lowering, name: str, value: Activation, channels: Index
     """Some of the channels of a tensor, whatever the value's index."""
     whole_map = replace(value, index=channels_first(value.shape, 3))
     return moved(state, name, [whole_map], lambda x: x[0][channels], is_channels_first=True)
+
+
+def without_repeats(stored: Array) -> Array:
+    """The array with a size of one along each axis where it does not vary."""
+    for axis in range(stored.ndim):
+        first = stored.take([0], axis)
+        stored = first if (stored == first).all() else stored
+    return stored
+
+
+def aligned(
+    state: Lowering, name: str, value: Activation, like: Activation, repeats: bool = True
+) -> Activation:
+    """The value, broadcast to the shape of `like` and in its layout. Without `repeats`, its tensor
+    keeps a size of one where it is broadcast, and so only that tensor is of use."""
+    if value.shape == like.shape and np.array_equal(value.index, like.index):
+        return value
+    order = np.argsort(like.index.ravel())
+
+    def move(indices: list[Index]) -> Index:
+        stored = np.broadcast_to(indices[0], like.index.shape).ravel()[order].reshape(like.shape)
+        return (stored if repeats else without_repeats(stored)).transpose(2, 0, 1)
+
+    return replace(moved(state, name, [value], move, is_channels_first=True), index=like.index)

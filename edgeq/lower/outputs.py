@@ -6,8 +6,10 @@ import numpy as np
 
 from edgeq.lower.context import Lowering
 from edgeq.lower.forms import in_floats, with_one_scale
-from edgeq.lower.values import Tail
-from edgeq.ops import Elementwise, Rank, Softmax
+from edgeq.lower.movement import channels_first_of
+from edgeq.lower.values import Activation, Tail
+from edgeq.network import FloatSoftmax, Tensor
+from edgeq.ops import Chain, Elementwise, InnerSoftmax, Rank, Softmax
 
 
 def tail_of(state: Lowering, reader: str, name: str) -> Tail:
@@ -37,6 +39,18 @@ def _new_tail(state: Lowering, reader: str, name: str) -> Tail:
 
 def lower_softmax(state: Lowering, op: Softmax) -> Tail:
     return tail_of(state, op.name, op.inputs[0]).then(op)
+
+
+def lower_inner_softmax(state: Lowering, op: InnerSoftmax) -> Activation:
+    """The kernel works along the channels, so the op's axes become those."""
+    value, axes = state.activation(op.name, op.inputs[0]), [axis - 1 for axis in op.axes]
+    turned = np.moveaxis(value.index, axes, range(len(axes)))
+    index = turned.reshape(-1, *turned.shape[len(axes) :])
+    value = channels_first_of(state, op.name, replace(value, index=index))
+    ((source, _),) = in_floats(state, op.name, value).terms
+    output = state.emit(FloatSoftmax(op.name, (source,), Tensor.floats(source.shape)))
+    index = np.moveaxis(value.index.reshape(turned.shape), range(len(axes)), axes)
+    return Activation.of(output, Chain(), index)
 
 
 def lower_rank(state: Lowering, op: Rank) -> Tail:

@@ -41,7 +41,8 @@ def codes_of(state: Lowering, name: str, value: Activation, quantizer: Quantizer
         value = _from_floats(state, name, value, quantizer)
     if takes_thresholds(value, quantizer):
         value = one_term(state, name, value)
-    if not value.chain.is_monotonic:
+    is_curve_of_bytes = value.chain.is_curved and value.terms[0][0].bits == 8 and levels > 15
+    if is_curve_of_bytes or not value.chain.is_monotonic:
         return looked_up(state, name, value, quantizer)
     return state.emit(quantizer_layer(name, value, quantizer))
 

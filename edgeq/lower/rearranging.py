@@ -39,7 +39,7 @@ def lower_rearrange(state: Lowering, op: Rearrange) -> Value:
             indices, axis = move.indices.ravel(), move.axis - 1
             picked = moved(state, op.name, _inputs(state, op), lambda x: x[0].take(indices, axis))
             return replace(picked, index=picked.index.reshape(op.shape))
-        case moves.Slice() | moves.Pad() | moves.Resize():
+        case moves.Slice() | moves.Tile() | moves.Pad() | moves.Resize():
             return moved(state, op.name, _inputs(state, op), on_samples, op.fill or 0)
         case _:
             assert_never(move)

@@ -44,7 +44,7 @@ class Filter:
 
 
 @dataclass(frozen=True)
-class _Scaling:
+class Scaling:
     """A tensor whose real value is (clamp(integer, low, high) - zero) x scale, for each channel."""
 
     scale: Floats
@@ -53,7 +53,7 @@ class _Scaling:
     high: Floats
 
 
-def _scaling(value: Activation) -> _Scaling | None:
+def scaling_of(value: Activation) -> Scaling | None:
     tensor = value.terms[0][0]
     if (
         len(value.terms) > 1
@@ -70,14 +70,14 @@ def _scaling(value: Activation) -> _Scaling | None:
     low, high = whole(np.clip(ends, tensor.low, tensor.high))
     is_inside = (ends[0] <= tensor.high).all() and (ends[1] >= tensor.low).all()
     return (
-        _Scaling(line.gain, zero, low, high)
+        Scaling(line.gain, zero, low, high)
         if is_inside and not (low % 1 + high % 1).any()
         else None
     )
 
 
-def _digits(
-    state: Lowering, name: str, tensor: Tensor, scaling: _Scaling, base: int, span: int
+def digits_of(
+    state: Lowering, name: str, tensor: Tensor, scaling: Scaling, base: int, span: int
 ) -> list[Tensor]:
     """The clamped integers less `base`, as codes in base 256, the lowest digit first."""
     ones, index = np.ones(tensor.channels), channels_first(tensor.shape, 3)
@@ -103,7 +103,7 @@ def _digits(
 
 
 def _integer_sums(
-    state: Lowering, name: str, value: Activation, scaling: _Scaling, kernel: Filter
+    state: Lowering, name: str, value: Activation, scaling: Scaling, kernel: Filter
 ) -> Activation:
     """The sums of an input with one scale in each group and, if it is padded, one zero."""
     tensor, weights = value.terms[0][0], kernel.weights
@@ -111,7 +111,7 @@ def _integer_sums(
     padding = int(scaling.zero[0]) if is_padded else tensor.low
     base = min(tensor.low, padding)
     span = max(tensor.high, padding) - base
-    digits = _digits(state, name, tensor, scaling, base, span)
+    digits = digits_of(state, name, tensor, scaling, base, span)
 
     groups = tensor.channels // weights.shape[3]
     group_of = np.arange(len(weights)) // (len(weights) // groups)
@@ -136,7 +136,7 @@ def _integer_sums(
     return replace(sums, chain=chain)
 
 
-def _parts(scaling: _Scaling, kernel: Filter, source: Tensor) -> list[Index] | None:
+def _parts(scaling: Scaling, kernel: Filter, source: Tensor) -> list[Index] | None:
     """Sets of input channels that can each be summed in integers, if there is such a division."""
     is_padded = kernel.reaches_padding(source)
     if is_padded and ((scaling.zero % 1).any() or np.abs(scaling.zero).max() >= _WIDEST):
@@ -185,7 +185,7 @@ def weighted_sums(state: Lowering, name: str, value: Activation, kernel: Filter)
     scaling = None
     if kernel.weights.dtype == np.int16:
         value = _as_one_integer(state, name, value)
-        scaling = _scaling(value)
+        scaling = scaling_of(value)
     parts = _parts(scaling, kernel, value.terms[0][0]) if scaling else None
     if scaling is None or parts is None:
         ((source, _),) = in_floats(state, name, value).terms

@@ -30,7 +30,7 @@ class FloatInput:
 
     def spread(self, constant: NDArray[Any]) -> Floats:
         """A constant that broadcasts against this value, as an operand of its chain."""
-        return _in_storage_order(self.index, constant)
+        return in_storage_order(self.index, constant)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Activation:
 
     def spread(self, constant: NDArray[Any]) -> Floats:
         """A constant that broadcasts against this value, as one number for each channel."""
-        pixels = _in_storage_order(self.index, constant).reshape(-1, self.shape[2])
+        pixels = in_storage_order(self.index, constant).reshape(-1, self.shape[2])
         if (pixels != pixels[0]).any():
             raise PerPixelError(
                 "its constant differs from pixel to pixel. Use one value for each channel."
@@ -91,7 +91,7 @@ Dynamic = FloatInput | Activation
 Value = Dynamic | Tail
 
 
-def _in_storage_order(index: Index, constant: NDArray[Any]) -> Floats:
+def in_storage_order(index: Index, constant: NDArray[Any]) -> Floats:
     if not np.isfinite(constant).all():
         raise UnsupportedError("it has a constant that is not finite. Train and export it again.")
     full = np.broadcast_to(constant, (1, *index.shape))

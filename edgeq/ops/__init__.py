@@ -8,11 +8,14 @@ from edgeq.ops import moves
 from edgeq.ops.chain import Chain
 from edgeq.ops.sweep import Sweep
 from edgeq.ops.types import (
+    Blend,
+    Combine,
     Elementwise,
     FakeQuant,
     FloatOp,
     GraphOp,
     HostOp,
+    InnerSoftmax,
     Linear,
     Op,
     Pooling,
@@ -26,12 +29,15 @@ from edgeq.ops.types import (
 )
 
 __all__ = [
+    "Blend",
     "Chain",
+    "Combine",
     "Elementwise",
     "FakeQuant",
     "FloatOp",
     "GraphOp",
     "HostOp",
+    "InnerSoftmax",
     "Linear",
     "Op",
     "Pooling",

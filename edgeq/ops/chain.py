@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeq.network import FloatFunction
+from edgeq.ops.curves import CURVES, sigmoid
 from edgeq.ops.grids import Floats
 
-Kind = Literal["add", "mul", "div", "max", "min", "leaky", "sigmoid", "tanh"]
+Kind = FloatFunction
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ def monotonic(operand: Floats) -> tuple[float, ...]:
     return ()
 
 
+def _curve(function: Callable[[Floats], Floats], turns: tuple[float, ...] = ()) -> Formula:
+    """A curve that applies where its operand is not zero."""
+    return Formula(lambda x, is_on: np.where(is_on, function(x), x), 0, lambda _: turns, True)
+
+
 FORMULAS: dict[Kind, Formula] = {
     "add": Formula(np.add, 0, monotonic),
     "mul": Formula(np.multiply, 1, monotonic),
@@ -42,10 +49,9 @@ FORMULAS: dict[Kind, Formula] = {
         lambda slope: (0.0,) if (slope < 0).any() else (),
         is_curve=True,
     ),
-    "sigmoid": Formula(
-        lambda x, is_on: np.where(is_on, 1 / (1 + np.exp(-x)), x), 0, monotonic, is_curve=True
-    ),
-    "tanh": Formula(lambda x, is_on: np.where(is_on, np.tanh(x), x), 0, monotonic, is_curve=True),
+    "sigmoid": _curve(sigmoid),
+    "tanh": _curve(np.tanh),
+    **{name: _curve(*curve) for name, curve in CURVES.items()},
 }
 
 
@@ -61,6 +67,11 @@ class Function(NamedTuple):
     @property
     def is_curve(self) -> bool:
         return FORMULAS[self.kind].is_curve
+
+    @property
+    def runs_along_several_axes(self) -> bool:
+        """Whether the operand varies along more than one, unlike one for each channel."""
+        return sum(np.ptp(self.operand, axis).any() for axis in range(self.operand.ndim)) > 1
 
     @property
     def turns(self) -> tuple[float, ...]:

@@ -115,11 +115,19 @@ class Slice:
 
 
 @dataclass(frozen=True)
+class Tile:
+    repeats: tuple[int, ...]
+
+    def __call__(self, x: Array) -> Array:
+        return np.tile(x, self.repeats)
+
+
+@dataclass(frozen=True)
 class Pad:
     widths: tuple[tuple[int, int], ...]
     """The elements before and after each axis. A negative number cuts."""
     mode: str = "constant"
-    """ONNX's constant, reflect, edge or wrap."""
+    """ONNX's constant, reflect, edge or wrap; or TFLite's symmetric."""
     constant: float = 0.0
 
     def __call__(self, x: Array) -> Array:
@@ -168,16 +176,21 @@ class Resize:
             x = x.take(self._sources(axis, x.shape[axis], new), axis, mode="clip")
         return x
 
-    def _sources(self, axis: int, old: int, new: int) -> Index:
+    def coordinates_along(self, axis: int, old: int, new: int) -> Array:
+        """Where each output lies among the inputs."""
+
         def shrink(x: Array) -> Any:
             if self.factors is None:
                 return x * old / new
             return x.astype(np.float32) / np.float32(self.factors[axis])
 
-        places = COORDINATES[self.coordinates](np.arange(new), shrink, old, new)
+        return np.asarray(COORDINATES[self.coordinates](np.arange(new), shrink, old, new))
+
+    def _sources(self, axis: int, old: int, new: int) -> Index:
+        places = self.coordinates_along(axis, old, new)
         return np.asarray(NEAREST[self.nearest[axis]](places), np.intp)
 
 
 View = Identity | Reshape | Transpose | Squeeze | Unsqueeze
 """The moves that only reorder, join or divide axes."""
-Move = View | Shuffle | Concat | Take | Slice | Pad | Resize
+Move = View | Shuffle | Concat | Take | Slice | Tile | Pad | Resize

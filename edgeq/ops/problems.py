@@ -1,6 +1,6 @@
 """Why a node cannot run."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
@@ -21,11 +21,14 @@ class TooLargeError(UnsupportedError):
 
 
 @contextmanager
-def refusing_malformed() -> Iterator[None]:
-    """NumPy refuses what a damaged file asks of it: a bad axis, shape, type or attribute."""
+def refusing_the_unforeseen(facts: Callable[[], str] = str) -> Iterator[None]:
+    """NumPy refuses a bad axis, shape, type or attribute. That may be the file's fault or a form
+    that edgeq does not know, so the message blames neither. `facts` lists the node's inputs."""
     try:
         yield
-    except (ValueError, TypeError, LookupError, ArithmeticError, MemoryError) as error:
+    except (ValueError, TypeError, LookupError, ArithmeticError, MemoryError):
         raise UnsupportedError(
-            f"its inputs or attributes are malformed ({error!r}). Export the model again."
+            f"edgeq has no way to apply it with these attributes and inputs{facts()}. Check that "
+            "the model was exported for this input size, and see docs/operators.md for the forms "
+            "that run."
         ) from None

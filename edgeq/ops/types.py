@@ -14,10 +14,11 @@ import numpy as np
 from edgeq.network import Rounding
 from edgeq.ops.chain import Chain
 from edgeq.ops.grids import Floats, Grid, Scheme
-from edgeq.ops.moves import Array, Index, Move, Pad
+from edgeq.ops.moves import Array, Index, Move, Pad, Resize
 from edgeq.ops.precision import FP32, Precision
 from edgeq.ops.quantizers import Quantizer
 from edgeq.ops.sweep import Sweep
+from edgeq.ops.taps import Taps
 
 SampleShape = tuple[int, ...]
 
@@ -47,6 +48,8 @@ class Linear(_Op):
     """Why the precision is not the one that was asked for."""
     scale: Floats | None = None
     """The scale of each output channel, where the weights are whole multiples of it."""
+    has_gaps: bool = False
+    """Whether it stands for a transposed convolution, with zeros that one bit cannot hold."""
 
     @property
     def groups(self) -> int:
@@ -98,6 +101,34 @@ class Sum(_Op):
     def run(self, *inputs: Floats) -> Floats:
         total: Floats = functools.reduce(np.subtract if self.subtracts else np.add, inputs)
         return total
+
+
+@dataclass(frozen=True, eq=False)
+class Combine(_Op):
+    """The product, the maximum or the minimum of two branches, which broadcast."""
+
+    kind: Literal["product", "max", "min"]
+
+    def run(self, *inputs: Floats) -> Floats:
+        function = {"product": np.multiply, "max": np.maximum, "min": np.minimum}[self.kind]
+        result: Floats = function(*inputs)
+        return result
+
+
+@dataclass(frozen=True, eq=False)
+class Blend(_Op):
+    """Weighted averages along one or two axes: linear resizing, and adaptive average pooling."""
+
+    axes: tuple[int, ...]
+    taps: tuple[Taps, ...]
+    resize: Resize | None = None
+    """The sizes and the coordinates of a resizing, which also suit other input sizes."""
+
+    def run(self, *inputs: Floats) -> Floats:
+        x = inputs[0]
+        for axis, taps in zip(self.axes, self.taps, strict=True):
+            x = taps.along(x, axis)
+        return x
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,6 +263,19 @@ class Softmax(_Op):
 
 
 @dataclass(frozen=True, eq=False)
+class InnerSoftmax(_Op):
+    """A Softmax that the host cannot be left with, as a join, a cut or a layer follows it."""
+
+    axes: tuple[int, ...]
+
+    def run(self, *inputs: Floats) -> Floats:
+        return self.as_a_softmax().run(*inputs)
+
+    def as_a_softmax(self) -> Softmax:
+        return Softmax(self.name, self.inputs, self.output, self.shape, self.axes)
+
+
+@dataclass(frozen=True, eq=False)
 class Rank(_Op):
     """The places of the `count` best along an axis, or their values: ArgMax and TopK."""
 
@@ -252,7 +296,7 @@ class Rank(_Op):
         )
 
 
-FloatOp = Linear | Elementwise | Sum | Rearrange | Pooling | Reduce
+FloatOp = Linear | Elementwise | Sum | Combine | Blend | Rearrange | Pooling | Reduce | InnerSoftmax
 Op = FloatOp | FakeQuant
 """What the quantizer and training work on."""
 GraphOp = FloatOp | Quantize | Truncate | Softmax | Rank

@@ -11,7 +11,9 @@ from edgeq.network import (
     Layer,
     Lookup,
     Network,
+    Pairwise,
     Pool,
+    Resample,
     SumPool,
     Tensor,
     Threshold,
@@ -98,7 +100,8 @@ def _extended(source: Operation, layer: Layer) -> Operation | None:
     # One pixel of sums is not worth a kernel that version 1 of the image lacks.
     is_map = source.output.size > source.output.channels
     is_average = isinstance(source.layer, SumPool) and source.inputs[0].is_codes and is_map
-    if not (is_conv or is_average) or source.pool or source.added:
+    is_mixed = isinstance(source.layer, Pairwise | Resample) and not source.output.is_float
+    if not (is_conv or is_average or is_mixed) or source.pool or source.added:
         return None
     if isinstance(layer, Pool) and is_conv and source.gives_codes and _tiles_its_input(layer):
         return replace(source, pool=layer)

@@ -94,7 +94,7 @@ def _divisors(network: Network, axis: int) -> dict[Tensor, int]:
     for layer in network.layers:
         window = getattr(layer, "window", Window(1, 1))
         stride = 0 if _is_global(layer) else (window.stride_y, window.stride_x)[axis]
-        divisors[layer.output] = divisors[layer.inputs[0]] * stride
+        divisors[layer.output] = divisors[layer.inputs[0]] * stride if layer.inputs else 0
     return divisors
 
 

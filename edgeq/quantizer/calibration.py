@@ -10,7 +10,19 @@ from typing import assert_never
 import numpy as np
 
 from edgeq.errors import EdgeqError
-from edgeq.ops import Elementwise, FakeQuant, Linear, Op, Pooling, Rearrange, Reduce, Sum
+from edgeq.ops import (
+    Blend,
+    Combine,
+    Elementwise,
+    FakeQuant,
+    InnerSoftmax,
+    Linear,
+    Op,
+    Pooling,
+    Rearrange,
+    Reduce,
+    Sum,
+)
 from edgeq.ops.grids import Grid, Range, Scheme
 from edgeq.ops.precision import Precision
 from edgeq.quantizer.choice import Pins, with_precisions
@@ -105,7 +117,17 @@ def _fit(
             op = compensated(op, inputs[0], target) if compensates else rounded(op)
             op, output = _rescaled(op, _applied(op, inputs), target)
             return op, target, output
-        case Linear() | Elementwise() | Sum() | Rearrange() | Pooling() | Reduce():
+        case (
+            Linear()
+            | Elementwise()
+            | Sum()
+            | Combine()
+            | Blend()
+            | Rearrange()
+            | Pooling()
+            | Reduce()
+            | InnerSoftmax()
+        ):
             target = _applied(op, exact_inputs)
             op = rounded(op) if isinstance(op, Linear) else op
             return op, target, target if inputs == exact_inputs else _applied(op, inputs)

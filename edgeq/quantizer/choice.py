@@ -71,6 +71,10 @@ def _by_place(
         return precision, None if precision == mode else "it gives the output, which needs 8 bits"
     if layer.groups > 1 and mode.weight_bits <= 2 and not _is_packed_depthwise(layer, mode):
         return INT8, f"there is no fast {mode} kernel for groups of its shape"
+    if layer.has_gaps and mode.weight_bits == 1:
+        return replace(
+            mode, weight_bits=2
+        ), "its kernel is no multiple of its stride, so it has zeros"
     return mode, None
 
 

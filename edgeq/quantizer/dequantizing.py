@@ -8,9 +8,11 @@ import numpy as np
 from edgeq.errors import EdgeqError
 from edgeq.ops import (
     Chain,
+    Combine,
     Elementwise,
     FloatOp,
     GraphOp,
+    InnerSoftmax,
     Linear,
     Quantize,
     Rank,
@@ -45,7 +47,9 @@ def without_quantizers(ops: Sequence[GraphOp], outputs: Sequence[str], title: st
             if not op.chain.functions and op.output not in outputs:
                 same[op.output] = op.inputs[0]
                 continue
-        if isinstance(op, Linear | Sum) or (op.inputs[0] in sums and not _bounds_below(op)):
+        if isinstance(op, Linear | Sum | Combine) or (
+            op.inputs[0] in sums and not _bounds_below(op)
+        ):
             sums.add(op.output)
         kept.append(op)
     used = {*outputs, *(name for op in kept for name in op.inputs)}
@@ -82,4 +86,4 @@ def _undoes(chain: Chain, quantizer: Quantizer) -> bool:
 def _bounds_below(op: GraphOp) -> bool:
     if isinstance(op, Elementwise):
         return bool(np.min(op.chain.bounds(np.array(-np.inf), np.array(np.inf))[0]) >= 0)
-    return isinstance(op, Softmax | Rank)
+    return isinstance(op, Softmax | InnerSoftmax | Rank)

@@ -80,7 +80,7 @@ class Net:
         for op in self.ops:
             ends = np.array([found[name] for name in op.inputs]).ravel()
             match role := role_of(op):
-                case Role.LAYER | Role.SUM:
+                case Role.LAYER | Role.SUM | Role.PRODUCT:
                     ends = np.array([-unknown, unknown])
                 case Role.AVERAGE:
                     is_total = isinstance(op, Reduce) and op.kind == "sum"
@@ -91,6 +91,8 @@ class Net:
                 case Role.SELECTION | Role.FILL:
                     if isinstance(op, Rearrange) and op.fill is not None:
                         ends = np.append(ends, op.fill)
+                case Role.SOFTMAX:
+                    ends = np.array([0, 1])
                 case Role.QUANTIZER:
                     pass
                 case _:

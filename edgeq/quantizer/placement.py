@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from typing import assert_never
 
 from edgeq.ops import (
+    Blend,
+    Combine,
     Elementwise,
     FakeQuant,
     Linear,
@@ -23,7 +25,7 @@ from edgeq.ops.precision import FLOAT_BITS
 from edgeq.quantizer.choice import feeders
 from edgeq.quantizer.entry import entry_tensor
 from edgeq.quantizer.net import Net
-from edgeq.quantizer.roles import Role, is_average, only_selects, role_of
+from edgeq.quantizer.roles import Role, is_average, multiplies_codes, only_selects, role_of
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,12 @@ class _Placer:
         """The input bits of the widest layer that a tensor reaches."""
         for op in reversed(net.ops):
             bits = op.precision.input_bits if isinstance(op, Linear) else self._needs[op.output]
+            bits = max(bits, 8) if multiplies_codes(op) else bits
             for name in op.inputs:
                 self._needs[name] = max(self._needs.get(name, 0), bits)
         self._to_share = {x.inputs[0] for x in net.layers if not x.precision.is_float}
         self._to_share |= {op.inputs[0] for op in net.ops if is_average(op)}
+        self._to_share |= {x for op in net.ops if role_of(op) is Role.PRODUCT for x in op.inputs}
         self._soon_codes = {name for name in self._to_share if self._needs[name] < FLOAT_BITS}
         """Tensors whose quantizer, or a later one that can move up to them, all readers share."""
         readers = net.reader_counts()
@@ -81,7 +85,10 @@ class _Placer:
 
         share(net.input)
         for op in net.ops:
-            inputs = tuple(self._operand(op, shared.get(name, name)) for name in op.inputs)
+            inputs = tuple(shared.get(name, name) for name in op.inputs)
+            if multiplies_codes(op) and not any(self._forms[name].is_float for name in inputs):
+                inputs = tuple(self._quantized(name, 8) for name in inputs)
+            inputs = tuple(self._operand(op, name) for name in inputs)
             self._ops.append(replace(op, inputs=inputs))
             self._forms[op.output] = self._form_of(self._ops[-1])
             if not self._forms[op.output].is_averaged:
@@ -102,15 +109,15 @@ class _Placer:
     def _needs_integers(self, op: Op, form: _Form) -> bool:
         """Whether the lowering would fall back to floats if a curve were pending at this op."""
         match role := role_of(op):
-            case Role.LAYER | Role.SUM | Role.AVERAGE | Role.FILL:
+            case Role.LAYER | Role.SUM | Role.AVERAGE | Role.FILL | Role.PRODUCT:
                 return True
             case Role.SELECTION if op.output in self._soon_codes:
                 return False
             case Role.SELECTION if isinstance(op, Rearrange):
                 return len(op.inputs) > 1 or op.fill is not None
             case Role.SELECTION:
-                return not form.is_monotonic
-            case Role.FUNCTION | Role.QUANTIZER:
+                return isinstance(op, Combine) or not form.is_monotonic
+            case Role.FUNCTION | Role.SOFTMAX | Role.QUANTIZER:
                 return False
             case _:
                 assert_never(role)
@@ -142,6 +149,8 @@ class _Placer:
             case Role.LAYER:
                 assert isinstance(op, Linear)
                 return _Form(is_float=op.precision.is_float)
+            case Role.SOFTMAX:
+                return _Form(is_curved=True)
             case Role.AVERAGE:
                 return _Form(forms[0].levels * self._summed(op), mixed.is_float, is_averaged=True)
             case Role.FUNCTION:
@@ -151,7 +160,7 @@ class _Placer:
                 return replace(mixed, is_curved=is_curved, is_monotonic=is_monotonic)
             case Role.SELECTION if len(forms) == 1:
                 return forms[0]
-            case Role.SELECTION | Role.FILL | Role.SUM | Role.QUANTIZER:
+            case Role.SELECTION | Role.FILL | Role.SUM | Role.PRODUCT | Role.QUANTIZER:
                 return mixed
             case _:
                 assert_never(role)
@@ -160,6 +169,8 @@ class _Placer:
         """How many values an average adds up, if it divides all its sums alike."""
         if isinstance(op, Reduce):
             return math.prod(self._shapes[op.inputs[0]]) / math.prod(op.shape)
+        if isinstance(op, Blend):
+            return math.inf
         assert isinstance(op, Pooling)
         is_even = (op.factors == op.factors[0, 0]).all()
         return op.sweep.window.height * op.sweep.window.width if is_even else math.inf

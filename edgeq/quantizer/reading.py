@@ -8,8 +8,11 @@ import numpy as np
 from edgeq.errors import EdgeqError
 from edgeq.frontend.graph import Graph
 from edgeq.ops import (
+    Blend,
+    Combine,
     Elementwise,
     FloatOp,
+    InnerSoftmax,
     Linear,
     Op,
     Pooling,
@@ -47,7 +50,7 @@ def read_net(graph: Graph, title: str) -> Net:
                 ops.append(replace(op, weights=weights, bias=bias, scale=None))
             case Elementwise():
                 ops.append(_compacted(op))
-            case Sum() | Rearrange() | Pooling() | Reduce():
+            case Sum() | Combine() | Blend() | Rearrange() | Pooling() | Reduce() | InnerSoftmax():
                 ops.append(op)
             case _:
                 assert_never(op)

@@ -3,7 +3,19 @@
 import enum
 from typing import assert_never
 
-from edgeq.ops import Elementwise, FakeQuant, Linear, Op, Pooling, Rearrange, Reduce, Sum
+from edgeq.ops import (
+    Blend,
+    Combine,
+    Elementwise,
+    FakeQuant,
+    InnerSoftmax,
+    Linear,
+    Op,
+    Pooling,
+    Rearrange,
+    Reduce,
+    Sum,
+)
 
 
 class Role(enum.Enum):
@@ -19,6 +31,10 @@ class Role(enum.Enum):
     """It adds up elements of one tensor, and may divide."""
     SUM = enum.auto()
     """It adds branches."""
+    PRODUCT = enum.auto()
+    """It multiplies two branches."""
+    SOFTMAX = enum.auto()
+    """It always runs in float."""
 
 
 def role_of(op: Op) -> Role:
@@ -31,6 +47,12 @@ def role_of(op: Op) -> Role:
             return Role.FUNCTION
         case Sum():
             return Role.SUM
+        case Combine():
+            return Role.PRODUCT if op.kind == "product" else Role.SELECTION
+        case InnerSoftmax():
+            return Role.SOFTMAX
+        case Blend():
+            return Role.AVERAGE
         case Rearrange():
             return Role.FILL if op.fill else Role.SELECTION
         case Pooling() | Reduce():
@@ -51,3 +73,11 @@ def is_average(op: Op) -> bool:
 
 def only_selects(op: Op) -> bool:
     return role_of(op) is Role.SELECTION
+
+
+def multiplies_codes(op: Op) -> bool:
+    """Whether it is no layer, and yet multiplies its input by more than a number for each channel.
+    The products would pass 32 bits unless that input is codes."""
+    if isinstance(op, Elementwise):
+        return any(function.runs_along_several_axes for function in op.chain.functions)
+    return isinstance(op, Blend) or role_of(op) is Role.PRODUCT

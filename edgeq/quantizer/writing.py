@@ -7,8 +7,11 @@ import numpy as np
 from onnx import TensorProto
 
 from edgeq.ops import (
+    Blend,
+    Combine,
     Elementwise,
     FakeQuant,
+    InnerSoftmax,
     Linear,
     Op,
     Pooling,
@@ -20,11 +23,11 @@ from edgeq.ops import (
     Sweep,
     moves,
 )
-from edgeq.ops.chain import Function
 from edgeq.quantizer.net import Net, TailOp
 from edgeq.quantizer.onnx_builder import OnnxBuilder, Operand
 from edgeq.quantizer.placement import with_early_quantizers
-from edgeq.quantizer.writing_moves import write_move
+from edgeq.quantizer.writing_functions import write_function
+from edgeq.quantizer.writing_moves import write_blend, write_move
 
 _OPSET = 13
 _OPSET_THAT_WRAPS = 19
@@ -68,6 +71,11 @@ class _Writer:
             case Sum():
                 kind = "Sub" if op.subtracts else "Add" if len(inputs) == 2 else "Sum"
                 file.node(op.name, kind, inputs, output)
+            case Combine():
+                kind = "Mul" if op.kind == "product" else op.kind.capitalize()
+                file.node(op.name, kind, inputs, output)
+            case Blend():
+                write_blend(file, op, inputs[0], output, (self._batch, *self._shapes[op.inputs[0]]))
             case Rearrange():
                 write_move(file, op, inputs, output, self._batch)
             case Pooling():
@@ -76,6 +84,8 @@ class _Writer:
                 self._reduce(op, inputs[0], output)
             case Softmax():
                 self._softmax(op, inputs[0], output)
+            case InnerSoftmax():
+                self._softmax(op.as_a_softmax(), inputs[0], output)
             case Rank():
                 self._rank(op, inputs[0], output)
             case _:
@@ -88,9 +98,9 @@ class _Writer:
             self._file.node(op.name, "Identity", [source], output)
         for number, function in enumerate(op.chain.functions, 1):
             is_last = number == len(op.chain.functions)
-            kind, constants, attributes = _function_node(function)
             result = output if is_last else self._file.new_tensor(op.name)
-            source = self._file.node(op.name, kind, [source, *constants], result, **attributes)
+            write_function(self._file, op.name, function, source, result)
+            source = result
 
     def _quantizer(self, op: FakeQuant, source: str, output: str) -> None:
         assert op.grid is not None
@@ -187,25 +197,6 @@ class _Writer:
         outputs = (output, unused) if op.is_values else (unused, output)
         inputs: list[Operand] = [source, np.array([op.count])]
         file.node(op.name, "TopK", inputs, *outputs, axis=op.axis, largest=int(op.is_largest))
-
-
-def _function_node(function: Function) -> tuple[str, list[Operand], dict[str, Any]]:
-    """The ONNX operator for a function, its constant inputs, and its attributes."""
-    kind, operand = function
-    match kind:
-        case "max" if not operand.any() and operand.size == 1:
-            return "Relu", [], {}
-        case "add" | "mul" | "div" | "max" | "min":
-            return kind.capitalize(), [operand], {}
-        case "leaky" if operand.size == 1:
-            return "LeakyRelu", [], {"alpha": operand.item()}
-        case "leaky":
-            return "PRelu", [operand], {}
-        case "sigmoid" | "tanh":
-            assert operand.all(), "only the lowering turns a curve off for some channels"
-            return kind.capitalize(), [], {}
-        case _:
-            assert_never(kind)
 
 
 def _geometry(sweep: Sweep) -> dict[str, Any]:

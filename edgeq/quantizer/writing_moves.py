@@ -1,10 +1,10 @@
-"""Writes a Rearrange as ONNX nodes that suit every input size that its source did."""
+"""Writes a Rearrange or a Blend as ONNX nodes that suit every input size that its source did."""
 
 from typing import Any, assert_never
 
 import numpy as np
 
-from edgeq.ops import Rearrange, moves
+from edgeq.ops import Blend, Rearrange, moves
 from edgeq.quantizer.onnx_builder import OnnxBuilder, Operand
 
 
@@ -35,12 +35,30 @@ def write_move(
             node("Gather", move.indices, axis=move.axis)
         case moves.Slice():
             node("Slice", move.starts, move.ends, move.axes, move.strides)
+        case moves.Tile():
+            node("Tile", move.repeats)
+        case moves.Pad() if move.mode == "symmetric" and np.max(move.widths) > 1:
+            _mirror(file, op, move, inputs[0], output)
         case moves.Pad():
-            node("Pad", np.transpose(move.widths).ravel(), float(move.constant), mode=move.mode)
+            mode = "edge" if move.mode == "symmetric" else move.mode
+            node("Pad", np.transpose(move.widths).ravel(), float(move.constant), mode=mode)
         case moves.Resize():
             _resize(file, op, move, inputs[0], output, batch)
         case _:
             assert_never(move)
+
+
+def _mirror(file: OnnxBuilder, op: Rearrange, move: moves.Pad, source: str, output: str) -> None:
+    """ONNX has no symmetric padding, so each end is gathered in reverse and joined on."""
+    for axis, (before, after) in enumerate(move.widths):
+        ends = np.arange(before)[::-1], -1 - np.arange(after)
+        first, last = (
+            [file.node(op.name, "Gather", [source, end], axis=axis)] if end.size else []
+            for end in ends
+        )
+        if first or last:
+            source = file.node(op.name, "Concat", [*first, source, *last], axis=axis)
+    file.node(op.name, "Identity", [source], output)
 
 
 def _space_to_depth(
@@ -74,3 +92,26 @@ def _resize(
             coordinate_transformation_mode=move.coordinates,
             nearest_mode=way,
         )
+
+
+def write_blend(
+    file: OnnxBuilder, op: Blend, source: str, output: str, shape: tuple[int, ...]
+) -> None:
+    """`shape` is the input's. An adaptive pool is a weighted sum over its gathered windows."""
+    if move := op.resize:
+        amounts: list[Operand] = (
+            [np.array(move.factors)] if move.factors else ["", np.array([shape[0], *op.shape])]
+        )
+        rules = {"mode": "linear", "coordinate_transformation_mode": move.coordinates}
+        file.node(op.name, "Resize", [source, "", *amounts], output, **rules)
+        return
+    places: moves.Array = np.zeros((1, 1), np.intp)
+    weights: moves.Array = np.ones((1, 1))
+    for axis, taps in zip(op.axes, op.taps, strict=True):
+        rows = np.kron(places * shape[axis], np.ones_like(taps.places))
+        places = rows + np.tile(taps.places, places.shape)
+        weights = np.kron(weights, taps.weights)
+    flat = file.node(op.name, "Reshape", [source, np.array([0, 0, np.prod(shape[2:])])])
+    windows = file.node(op.name, "Gather", [flat, places.reshape(*op.shape[1:], -1)], axis=2)
+    weighted = file.node(op.name, "Mul", [windows, weights.reshape(*op.shape[1:], -1)])
+    file.node(op.name, "ReduceSum", [weighted, np.array([-1])], output, keepdims=0)

@@ -7,22 +7,26 @@ from numpy.typing import NDArray
 
 from edgeq.network import (
     Affine,
+    Constant,
     Conv,
     FloatConv,
     FloatMap,
+    FloatSoftmax,
     Gather,
     Layer,
     Lookup,
     Mean,
     Network,
+    Pairwise,
     Pool,
+    Resample,
     SumPool,
     Tensor,
     Threshold,
     Values,
 )
 from edgeq.reference import kernels
-from edgeq.reference.floats import float_map, float_order
+from edgeq.reference.floats import float_map, float_order, softmax
 
 
 def _dtype(tensor: Tensor) -> type[np.float32 | np.int32]:
@@ -47,7 +51,7 @@ def run(network: Network, sample: Values) -> NDArray[np.uint8]:
 
 def _run_layer(layer: Layer, inputs: list[Values]) -> Values:
     output: Values = np.empty(layer.output.shape, _dtype(layer.output))
-    first = inputs[0]
+    first = inputs[0] if inputs else output
     window = dataclasses.astuple(layer.window) if hasattr(layer, "window") else ()
     match layer:
         case Conv():
@@ -82,6 +86,20 @@ def _run_layer(layer: Layer, inputs: list[Values]) -> Values:
         case Gather():
             joined = np.concatenate([values.ravel() for values in inputs])
             output[:] = np.where(layer.index < 0, layer.fill, joined[layer.index])
+        case Constant():
+            output[:] = layer.values
+        case Pairwise():
+            combine = {"product": np.multiply, "max": np.maximum, "min": np.minimum}[layer.kind]
+            with np.errstate(all="ignore"):  # adding zero turns a minus zero into a plain one
+                output[:] = combine(first - layer.zeros[0], inputs[1] - layer.zeros[1]) + 0
+        case Resample():
+            output[:] = 0
+            for rows, down in zip(layer.row_places.T, layer.row_weights.T, strict=True):
+                columns = zip(layer.column_places.T, layer.column_weights.T, strict=True)
+                for places, across in columns:
+                    output += np.outer(down, across)[..., None] * first[rows][:, places]
+        case FloatSoftmax():
+            return softmax(first)
         case FloatMap():
             return float_map(layer, inputs)
         case _:

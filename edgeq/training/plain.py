@@ -8,9 +8,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edgeq.ops import Elementwise, FakeQuant, Linear, Op, Pooling, Rearrange, Reduce, Sum, Sweep
+from edgeq.ops import (
+    Blend,
+    Combine,
+    Elementwise,
+    FakeQuant,
+    InnerSoftmax,
+    Linear,
+    Op,
+    Pooling,
+    Rearrange,
+    Reduce,
+    Sum,
+    Sweep,
+)
 from edgeq.ops.chain import Function
 from edgeq.ops.moves import Array
+
+_COMBINATIONS = {"product": torch.mul, "max": torch.maximum, "min": torch.minimum}
 
 
 def _padded(x: Tensor, sweep: Sweep, fill: float, may_defer: bool) -> tuple[Tensor, list[int]]:
@@ -58,6 +73,16 @@ class PlainOp(nn.Module):
                 return x
             case Sum():
                 return functools.reduce(torch.sub if op.subtracts else torch.add, inputs)
+            case InnerSoftmax():
+                return (x - x.logsumexp(op.axes, keepdim=True)).exp()
+            case Combine():
+                return _COMBINATIONS[op.kind](*inputs)
+            case Blend():
+                for axis, places, weights in zip(
+                    op.axes, constants[::2], constants[1::2], strict=True
+                ):
+                    x = (x.movedim(axis, -1)[..., places] * weights).sum(-1).movedim(-1, axis)
+                return x
             case Pooling():
                 return _pooled(op, x, constants)
             case Reduce():
@@ -86,7 +111,9 @@ def _constants(op: Op) -> list[Array]:
             return [op.factors]
         case Rearrange():
             return [] if op.index is None else [op.index.ravel() + 1]
-        case Sum() | Reduce() | FakeQuant():
+        case Blend():
+            return [x for taps in op.taps for x in (taps.places, taps.weights.astype(np.float32))]
+        case Sum() | Combine() | Reduce() | InnerSoftmax() | FakeQuant():
             return []
         case _:
             assert_never(op)
@@ -110,6 +137,19 @@ def _applied(function: Function, x: Tensor, operand: Tensor) -> Tensor:
             return x.sigmoid()
         case "tanh":
             return x.tanh()
+        case "hard_swish":
+            return functional.hardswish(x)
+        case "gelu_tanh":
+            return functional.gelu(x, approximate="tanh")
+        case "silu" | "gelu" | "mish" | "elu" | "softplus":
+            curved: Tensor = getattr(functional, function.kind)(x)
+            return curved
+        case "erf":
+            return x.erf()
+        case "exp":
+            return x.exp()
+        case "square":
+            return x.square()
         case _:
             assert_never(function.kind)
 

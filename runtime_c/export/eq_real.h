@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "eq_params.h"
+#include "eq_curves.h"
 
 /* `rounding` is one of EQ_ROUND_. */
 float eq_real_round(float x, uint32_t rounding);

@@ -1,13 +1,13 @@
 /* Element-wise functions in float32: bias, batch norm, activations and sums of branches. It is also
  * the way from integers to floats, and back. */
-#include "floats.h"
+#include "map_float.h"
 
 static uint32_t record_words(const eq_call *call)
 {
     return call->step->input_count + ((const eq_map_float_params *)call->params)->functions;
 }
 
-static EQ_COLD bool check(const eq_call *call)
+EQ_COLD bool eq_map_float_check(const eq_call *call)
 {
     const eq_map_float_params *params = call->params;
     const uint64_t records = (uint64_t)record_words(call) * call->out.channels;
@@ -15,35 +15,11 @@ static EQ_COLD bool check(const eq_call *call)
            eq_sizes_are(call, sizeof *params + 4 * (params->functions + records), 0);
 }
 
-/* Compares floats by their bits, which needs no library on a core without an FPU. */
-static bool is_less(float a, float b)
-{
-    return eq_float_order(eq_bits_of(a)) < eq_float_order(eq_bits_of(b));
-}
-
-static float larger(float a, float b)
-{
-    return is_less(a, b) ? b : a;
-}
-
-static float clamp(float value, float limit)
-{
-    return -larger(-larger(value, -limit), -limit);
-}
-
-/* Whatever is too large for an int32_t, NaN included, comes out as plus or minus 2^30. */
-static int32_t floor_of(float value)
-{
-    value = clamp(value, 0x1p30f);
-    const int32_t whole = (int32_t)value;
-    return whole - is_less(value + 0.0f, (float)whole);
-}
-
 /* e^-x is 2^n x 2^f with f within a half of zero, where six terms of the series are enough. */
 static float sigmoid(float x)
 {
-    const float power = clamp(x, 64.0f) * -1.44269504f;
-    const int32_t n = floor_of(power + 0.5f);
+    const float power = eq_clamp_float(x, 64.0f) * -1.44269504f;
+    const int32_t n = eq_floor_of(power + 0.5f);
     const float f = (power - (float)n) * 0.693147181f;
     float series = 1.0f;
     for (int32_t term = 6; term; term--) {
@@ -63,9 +39,9 @@ static float apply(int32_t kind, float value, int32_t operand_bits)
     case EQ_FUNCTION_DIV:
         return value / operand;
     case EQ_FUNCTION_MAX:
-        return larger(value, operand);
+        return eq_larger_float(value, operand);
     case EQ_FUNCTION_MIN:
-        return -larger(-value, -operand);
+        return -eq_larger_float(-value, -operand);
     case EQ_FUNCTION_LEAKY:
         return eq_bits_of(value) < 0 ? value * operand : value;
     case EQ_FUNCTION_SIGMOID:
@@ -75,7 +51,8 @@ static float apply(int32_t kind, float value, int32_t operand_bits)
     }
 }
 
-static int32_t element(const eq_call *call, uint32_t y, uint32_t x, uint32_t c)
+int32_t eq_map_float_element(const eq_call *call, uint32_t y, uint32_t x, uint32_t c,
+                             float (*curve)(int32_t kind, float x))
 {
     const eq_map_float_params *params = call->params;
     const int32_t *kinds = (const int32_t *)(params + 1);
@@ -87,10 +64,19 @@ static int32_t element(const eq_call *call, uint32_t y, uint32_t x, uint32_t c)
                  (in->layout == EQ_LAYOUT_FLOATS ? eq_float_of(stored) : (float)stored);
     }
     for (uint32_t i = 0; i < params->functions; i++) {
-        value = apply(kinds[i], value, record[i]);
+        if (kinds[i] <= EQ_FUNCTION_TANH || !curve) {
+            value = apply(kinds[i], value, record[i]);
+        } else if (record[i]) {
+            value = curve(kinds[i], value);
+        }
     }
     /* Adding zero turns a minus zero into a plain one. */
-    return call->out.layout == EQ_LAYOUT_FLOATS ? eq_bits_of(value + 0.0f) : floor_of(value);
+    return call->out.layout == EQ_LAYOUT_FLOATS ? eq_bits_of(value + 0.0f) : eq_floor_of(value);
+}
+
+static int32_t element(const eq_call *call, uint32_t y, uint32_t x, uint32_t c)
+{
+    return eq_map_float_element(call, y, x, c, NULL);
 }
 
 static eq_status run(const eq_call *call)
@@ -99,4 +85,4 @@ static eq_status run(const eq_call *call)
 }
 
 const eq_kernel eq_kernel_map_float = {
-    1, EQ_MAX_INPUTS, sizeof(eq_map_float_params), EQ_VIEWS, check, run};
+    1, EQ_MAX_INPUTS, sizeof(eq_map_float_params), EQ_VIEWS, eq_map_float_check, run};

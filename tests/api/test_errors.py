@@ -74,16 +74,16 @@ def test_missing_external_weights(tmp_path):
 
 def test_unsupported_nodes_are_all_listed_by_name(tmp_path):
     g = Builder(4, 8, 8)
-    x = g.op("Elu", g.conv(g.quant("x"), 4, 4, name="fine"), name="elu")
+    x = g.op("LRN", g.conv(g.quant("x"), 4, 4, name="fine"), name="norm")
     x = g.conv(g.quant(x, name="innocent"), 4, 4, bits=12, name="wide")
-    x = g.op("Exp", g.op("Mul", x, x, name="gate"), name="exp")
-    x = g.op("Resize", x, "", [1.0, 1, 2, 2], mode="linear", name="smooth")
+    x = g.op("Sqrt", g.op("Div", x, x, name="ratio"), name="root")
+    x = g.op("Resize", x, "", [1.0, 1, 2, 2], mode="cubic", name="smooth")
     x = g.op("Relu", x, domain="com.example", name="custom")
     with refused("6 nodes") as caught:
         edgeq.load(g.save(tmp_path / "m.onnx", g.op("Softmax", x)))
     lines = re.findall(r"^  '(.*?)' \(.*\): .*\. (.*\.)$", str(caught.value), re.MULTILINE)
-    assert [name for name, _ in lines] == ["elu", "wide", "gate", "exp", "smooth", "custom"]
-    assert lines[0][1] == "Use Relu, LeakyRelu or Clip."
+    assert [name for name, _ in lines] == ["norm", "wide", "ratio", "root", "smooth", "custom"]
+    assert lines[0][1] == "Use BatchNormalization."
 
 
 @pytest.mark.parametrize(
@@ -93,9 +93,9 @@ def test_unsupported_nodes_are_all_listed_by_name(tmp_path):
         (lambda g: g.conv(g.quant("x"), 2, 2, (5, 5)), "larger than its 4 x 4 input"),
         (lambda g: g.conv(g.quant("x"), 2, 2, bits=12), "wider than 8 bits"),
         (lambda g: g.dense(g.quant("x"), 5, 2), "do not fit its input"),
-        (lambda g: g.conv(g.op("Softmax", "x"), 2, 2), "only at the output"),
+        (lambda g: g.conv(g.op("LogSoftmax", "x"), 2, 2), "only at the output"),
         (lambda g: g.op("Trunc", "x", 1.0, 0.0, 8.0, 4.0), "input is not quantized"),
-        (lambda g: g.op("PRelu", "x", -0.5), "negative slope"),
+        (lambda g: g.op("Round", "x"), "Put a Clip"),
         (lambda g: g.op("BipolarQuant", g.op("Relu", g.quant("x")), 1.0), "sign of a Relu"),
         (lambda g: g.op("Concat", "x", "x", axis=0), "batch axis"),
         (lambda g: g.op("ReduceMean", "x"), "over the batch"),
@@ -107,9 +107,12 @@ def test_unsupported_nodes_are_all_listed_by_name(tmp_path):
         (lambda g: g.quant("x", mode="STOCHASTIC"), "rounding mode"),
         (lambda g: g.op("Mul", g.quant("x"), np.nan), "not finite"),
         (lambda g: g.op("Div", g.quant("x"), 0.0), "divides by zero"),
-        (lambda g: g.op("Add", g.quant("x"), np.arange(16.0).reshape(4, 4)), "from pixel to pixel"),
+        (lambda g: g.quant(g.quant("x"), scale=np.arange(1, 17.0).reshape(4, 4)), "pixel to pixel"),
         (lambda g: g.op("Reshape", g.quant("x"), np.array([2, 16])), "batch axis"),
-        (lambda g: g.op("Reshape", g.quant("x"), np.array([1, 5])), "malformed"),
+        (
+            lambda g: g.op("Reshape", g.quant("x"), np.array([1, 5])),
+            r"\(1 x 2 x 4 x 4; \[1, 5\]\)\. Check",
+        ),
         (lambda g: g.op("Relu", 1.0), "does not depend on its input"),
         (lambda g: g.op("Relu", "nowhere"), "which nothing computes"),
         (lambda g: g.op("Relu", "t0"), "cycle"),

@@ -44,7 +44,7 @@ def beyond_the_limits():
     constant = f"limit of {limits.CONSTANT_ELEMENTS:,} elements"
     yield "20,001 nodes", model([1], lambda g: repeated(lambda x: g.op("Relu", x), 20_001, "x"))
     yield elements, model([64, 4096, 4096], lambda g: g.quant("x"))
-    yield elements, model([8], lambda g: g.op("Flatten", "x"), batch=2**40)
+    yield elements, model([8], lambda g: g.op("Tile", "x", np.array([1, 2**40])))
     yield constant, model([1], lambda g: g.op("Add", "x", g.op("Exp", zeros(g, 2**20, 2**20))))
     outer = lambda g: g.op("Mul", zeros(g, 2**20, 1), zeros(g, 2**20))  # noqa: E731
     yield constant, model([1], lambda g: g.op("Add", "x", outer(g)))

@@ -182,10 +182,10 @@ def test_int8_between_a_float_input_and_output_is_exact(tmp_path):
 
 def test_unsupported_operators_are_all_listed(tmp_path):
     file = File()
-    x = file.op("RELU", [file.op("HARD_SWISH", [0], INPUT)], INPUT)
-    x = file.op("ELU", [file.op("MUL", [x, x], INPUT)], INPUT)
+    x = file.op("RELU", [file.op("SQRT", [0], INPUT)], INPUT)
+    x = file.op("SVDF", [file.op("DIV", [x, x], INPUT)], INPUT)
     with pytest.raises(
-        edgeq.EdgeqError, match=r"(?s)3 nodes.*'tensor1' \(HARD_SWISH\).*Use Relu.*'tensor3'.*ELU"
+        edgeq.EdgeqError, match=r"(?s)3 nodes.*'tensor1' \(SQRT\).*Apply it.*'tensor3'.*Recurrent"
     ):
         edgeq.load(file.save(tmp_path / "m.tflite", x))
 

@@ -170,7 +170,7 @@ def test_resizing_by_any_scale(tmp_path, scale):
 @pytest.mark.parametrize("seed", [318, 503, 870, 1024, 2329, 3249, 3948, 4829])
 @pytest.mark.slow
 def test_graphs_that_mix_very_different_ranges(tmp_path, seed):
-    assert random_graphs.check(seed, tmp_path) in ("equal", "boundary")
+    assert random_graphs.check(seed, tmp_path, is_basic=True) in ("equal", "boundary")
 
 
 def test_a_residual_block(tmp_path):

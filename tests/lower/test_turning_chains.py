@@ -7,25 +7,11 @@ import edgeq
 from edgeq.api.model import compiled
 from edgeq.network import Lookup
 from edgeq.ops import chain
-from edgeq.ops.reading import elementwise, table
 from testkit.float_models import distances, float_kernels, on_host, on_qonnx
 from testkit.graphs import Builder, oracle
 
 SLOPES = np.array([-1.0, -0.25, 0.5, -4.0])
 EVERY_BYTE = np.arange(-128, 128, dtype=np.float32)[:, None]
-
-
-@pytest.fixture
-def hard_swish(monkeypatch):
-    """Adds the operator by the two entries that the lowering needs."""
-    formula = chain.Formula(
-        lambda x, is_on: np.where(is_on, x * np.clip(x + 3, 0, 6) / 6, x),
-        neutral=0,
-        turns=lambda _: (-1.5,),
-        is_curve=True,
-    )
-    monkeypatch.setitem(chain.FORMULAS, "hard_swish", formula)
-    monkeypatch.setitem(table.HANDLERS, "HardSwish", elementwise.plain("hard_swish", 1))
 
 
 def assert_gives(path, inputs, expected):
@@ -41,7 +27,7 @@ def tables_in(path):
 
 @pytest.mark.parametrize(("bits", "scale"), [(2, 8), (4, 32), (8, 64)])
 @pytest.mark.parametrize("after_a_layer", [False, True])
-def test_hard_swish_of_every_value(hard_swish, tmp_path, bits, scale, after_a_layer):
+def test_hard_swish_of_every_value(tmp_path, bits, scale, after_a_layer):
     g, weights = Builder(1), np.array([[1, -1, 3, -7]] if after_a_layer else [[1]])
     x = g.quant("x", 8, signed=1)
     x = g.op("Div", g.op("MatMul", x, weights) if after_a_layer else x, 32.0)
@@ -51,13 +37,6 @@ def test_hard_swish_of_every_value(hard_swish, tmp_path, bits, scale, after_a_la
     codes = np.clip(np.rint(swished), -(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
     assert np.diff(codes[:, 0]).min() < 0 < np.diff(codes[:, 0]).max()
     assert_gives(path, EVERY_BYTE, codes / scale)
-
-
-def test_a_function_that_the_float_kernel_lacks_is_refused_by_name(hard_swish, tmp_path):
-    g = Builder(4)
-    x = g.op("MatMul", g.op("HardSwish", "x"), g.random.normal(size=(4, 3)), name="fc")
-    with pytest.raises(edgeq.EdgeqError, match=r"'fc'.*hard_swish in float"):
-        edgeq.load(g.save(tmp_path / "m.onnx", x))
 
 
 def sums(g):

@@ -35,12 +35,12 @@ def _function(function: Function, spread: Spread, tables: Tables) -> str:
             form = "x > {0} ? {0} : x"
         case "leaky":
             form = "x < 0 ? x * {0} : x"
-        case "sigmoid" | "tanh":
-            if operand.all():
-                return f"eq_real_{kind}(x)"
-            form = f"{{0}} > 0 ? eq_real_{kind}(x) : x"
         case _:
-            assert_never(kind)
+            is_own = kind in ("sigmoid", "tanh")
+            curve = f"eq_real_{kind}(x)" if is_own else f"eq_curve(EQ_FUNCTION_{kind.upper()}, x)"
+            if operand.all():
+                return curve
+            form = f"{{0}} > 0 ? {curve} : x"
     return form.format(tables.real(spread(operand)))
 
 

@@ -1,5 +1,6 @@
 """Reads a Graph into typed ops. This is the only code that knows what a node's attributes mean."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,12 +8,19 @@ import numpy as np
 from edgeq.errors import EdgeqError, printable
 from edgeq.frontend.advice import advice_for
 from edgeq.frontend.graph import Graph, Node
+from edgeq.ops.moves import Shuffle, View
 from edgeq.ops.names import Names
-from edgeq.ops.problems import TooLargeError, UnsupportedError, UpstreamError, refusing_malformed
+from edgeq.ops.problems import (
+    TooLargeError,
+    UnsupportedError,
+    UpstreamError,
+    refusing_the_unforeseen,
+)
 from edgeq.ops.reading.constants import FOLDS, folded
 from edgeq.ops.reading.context import Reading, Result
+from edgeq.ops.reading.patterns import simplified
 from edgeq.ops.reading.table import HANDLERS
-from edgeq.ops.types import GraphOp, Linear
+from edgeq.ops.types import GraphOp, HostOp, InnerSoftmax, Linear, Rearrange, Softmax
 
 
 @dataclass(frozen=True)
@@ -28,24 +36,47 @@ class ReadOps:
 def read_ops(graph: Graph) -> ReadOps:
     """Constants are folded into the ops that read them."""
     state, found = Reading(graph), ReadOps({}, {}, {})
-    names, node_names = Names(), Names()
+    places: list[int] = []
+    kept = set(graph.outputs)
     for place, node in enumerate(graph.nodes):
         try:
-            with np.errstate(all="ignore"), refusing_malformed():
-                named = replace(node, name=node.short_name or node.name)
-                ops = state.record(named, _handled(state, named))
-            for op in ops:
-                if isinstance(op, Linear):
-                    op = replace(op, name=names.new(op.name))
-                    found.aliases[node_names.new(node.name)] = op.name
-                found.ops[op] = place
-        except UnsupportedError as problem:
-            found.problems[place] = problem
-            if isinstance(problem, TooLargeError):
-                break
-        except UpstreamError:
-            pass
+            _read(state, replace(node, name=node.short_name or node.name))
+        except (UnsupportedError, UpstreamError) as problem:
+            kept.update(node.inputs)
+            if isinstance(problem, UnsupportedError):
+                found.problems[place] = problem
+        places += [place] * (len(state.producers) - len(places))
+        if isinstance(found.problems.get(place), TooLargeError):
+            break
+    ops = dict(zip(state.producers.values(), places, strict=True))
+    on_device: set[str] = set()
+    for op in reversed(ops):
+        if op.output in kept:  # what was recognised as one op leaves its parts unread
+            kept.update(op.inputs)
+            on_device.update(op.inputs if op.output in on_device or not _suits_the_host(op) else ())
+    names, node_names = Names(), Names()
+    for op, place in ops.items():
+        if op.output not in kept:
+            continue
+        if isinstance(op, Linear):
+            op = replace(op, name=names.new(op.name))
+            found.aliases[node_names.new(graph.nodes[place].name)] = op.name
+        elif isinstance(op, Softmax) and op.output in on_device and not op.is_log:
+            op = InnerSoftmax(op.name, op.inputs, op.output, op.shape, op.axes)
+        found.ops[op] = place
     return found
+
+
+def _suits_the_host(op: GraphOp) -> bool:
+    if isinstance(op, Rearrange):
+        return isinstance(op.move, View | Shuffle)
+    return isinstance(op, HostOp)
+
+
+def _read(state: Reading, node: Node) -> None:
+    with np.errstate(all="ignore"), refusing_the_unforeseen(lambda: state.described_inputs(node)):
+        result = _handled(state, node)
+        state.record(node, simplified(state, [*result]) if isinstance(result, Sequence) else result)
 
 
 def _handled(state: Reading, node: Node) -> Result:

@@ -41,6 +41,26 @@ def _joined(attributes: dict[str, Any], inputs: list[Array]) -> Array:
     return np.concatenate(inputs, attributes["axis"])
 
 
+def _expanded(attributes: dict[str, Any], inputs: list[Array]) -> Array:
+    sizes = np.broadcast_shapes(inputs[0].shape, tuple(inputs[1]))
+    check_constant(sizes)
+    return np.broadcast_to(inputs[0], sizes)
+
+
+def _tiled(attributes: dict[str, Any], inputs: list[Array]) -> Array:
+    check_constant([inputs[0].size, *inputs[1].tolist()])
+    return np.tile(inputs[0], inputs[1])
+
+
+def _reduced(function: Callable[..., Any]) -> Callable[[dict[str, Any], list[Array]], Any]:
+    def fold(attributes: dict[str, Any], inputs: list[Array]) -> Any:
+        axes = np.ravel(inputs[1] if len(inputs) > 1 else attributes.get("axes", [])).tolist()
+        keeps_axes = bool(attributes.get("keepdims", 1))
+        return function(inputs[0], tuple(axes) or None, keepdims=keeps_axes)
+
+    return fold
+
+
 def gathered_size(shape: tuple[int, ...], indices: Array, axis: int) -> tuple[int, int]:
     """The number of pieces that a Gather takes, and the elements of each."""
     return indices.size, math.prod(shape) // max(shape[axis], 1)
@@ -59,15 +79,22 @@ FOLDS: dict[str, Callable[[dict[str, Any], list[Array]], Any]] = {
     "ConstantOfShape": _filled,
     "Equal": lambda _, x: x[0] == x[1],
     "Exp": lambda _, x: np.exp(x[0]),
+    "Expand": _expanded,
     "Floor": lambda _, x: np.floor(x[0]),
     "Gather": _gathered,
     "Greater": lambda _, x: x[0] > x[1],
     "Less": lambda _, x: x[0] < x[1],
     "Log": lambda _, x: np.log(x[0]),
+    "Mod": lambda given, x: (np.fmod if given.get("fmod") else np.mod)(x[0], x[1]),
     "Pow": lambda _, x: np.power(x[0], x[1]).astype(x[0].dtype),
     "Reciprocal": lambda _, x: 1 / x[0],
+    "ReduceMax": _reduced(np.max),
+    "ReduceMean": _reduced(np.mean),
+    "ReduceProd": _reduced(np.prod),
     "Round": lambda _, x: np.rint(x[0]),
+    "Sign": lambda _, x: np.sign(x[0]),
     "Sqrt": lambda _, x: np.sqrt(x[0]),
+    "Tile": _tiled,
     "Where": lambda _, x: np.where(x[0], x[1], x[2]),
 }
 """The operators that are folded where all their inputs are constants."""

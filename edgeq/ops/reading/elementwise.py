@@ -1,17 +1,20 @@
-"""Arithmetic, batch norm and activations."""
+"""Batch norm, activations and other functions of one tensor."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from edgeq.frontend.advice import advice_for
 from edgeq.frontend.graph import Node
-from edgeq.ops.chain import Chain, Kind
+from edgeq.ops.chain import Chain, Function, Kind
 from edgeq.ops.moves import Array
 from edgeq.ops.problems import UnsupportedError
-from edgeq.ops.reading.context import QuantizedConstant, Reading, Result, head
-from edgeq.ops.types import Elementwise, SampleShape, Sum
+from edgeq.ops.reading.context import Reading, Result, head
+from edgeq.ops.types import Elementwise, SampleShape
 
-_ARITHMETIC = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divide}
+_SELU_ALPHA, _SELU_GAMMA = 1.67326319217681884765625, 1.05070102214813232421875
+"""ONNX's defaults."""
 
 
 def shape_with(
@@ -19,10 +22,10 @@ def shape_with(
 ) -> SampleShape:
     """The shape of an input once the constants broadcast against it. Only on the host may that
     make it larger."""
-    shape = state.shape(node, position)
+    shape, axes = state.op_shape(node, position), len(state.full_shape(node, position))
     for constant in constants:
         sizes = zip(constant.shape[::-1], (1, *shape)[::-1], strict=False)
-        if constant.ndim <= len(shape) + 1 and all(size in (1, own) for size, own in sizes):
+        if constant.ndim <= axes and all(size in (1, own) for size, own in sizes):
             continue
         if node.inputs[position] not in state.on_host:
             raise UnsupportedError(
@@ -88,62 +91,49 @@ def batch_norm(state: Reading, node: Node) -> Result:
     return applied(state, node, chain)
 
 
-def extreme(state: Reading, node: Node) -> Result:
-    """Reads Max and Min."""
-    places = range(len(node.inputs))
-    position = next((i for i in places if state.is_dynamic(node, i)), 0)
-    kind: Kind = "max" if node.op == "Max" else "min"
-    bounds = [(kind, state.constant(node, i)) for i in places if i != position]
-    return applied(state, node, Chain.of(*bounds), position)
+def swish(state: Reading, node: Node) -> Result:
+    alpha = node.attributes.get("alpha", 1.0)
+    return applied(state, node, Chain().then("mul", alpha).then("silu", 1).then("div", alpha))
 
 
-def arithmetic(state: Reading, node: Node) -> Result:
-    """Reads Add, Sub, Mul and Div."""
-    is_dynamic = [state.is_dynamic(node, i) for i in (0, 1)]
-    if all(is_dynamic) and node.op in ("Add", "Sub"):
-        return branches(state, node)
-    if is_dynamic[1] and (node.op == "Div" or is_dynamic[0]):
+def gelu(state: Reading, node: Node) -> Result:
+    kind: Kind = "gelu_tanh" if node.attributes.get("approximate") == "tanh" else "gelu"
+    return applied(state, node, Chain.of((kind, 1)))
+
+
+def elu(state: Reading, node: Node) -> Result:
+    """Reads Elu, Selu and Celu."""
+    get, is_selu = node.attributes.get, node.op == "Selu"
+    alpha = get("alpha", _SELU_ALPHA if is_selu else 1.0)
+    if node.op == "Celu":
+        return applied(state, node, Chain().then("div", alpha).then("elu", 1).then("mul", alpha))
+    chain = Chain.of(("elu", 1)).then("leaky", alpha)
+    return applied(state, node, chain.then("mul", get("gamma", _SELU_GAMMA) if is_selu else 1))
+
+
+def log(state: Reading, node: Node) -> Result:
+    """TensorFlow converts Softplus to Log(Exp(x) + 1)."""
+    state.op_shape(node)
+    match functions_before(state, node.inputs[0], 2):
+        case source, [("exp", _), ("add", one)] if (one == 1).all():
+            return applied(state, replace(node, inputs=(source,)), Chain.of(("softplus", 1)))
+    raise UnsupportedError(f"it is no part of a Softplus. {advice_for('Log')}")
+
+
+def functions_before(state: Reading, name: str, count: int) -> tuple[str, list[Function]]:
+    """The functions of the last `count` element-wise ops before a tensor, and their source."""
+    functions: list[Function] = []
+    while count and isinstance(op := state.producers.get(name), Elementwise):
+        name, functions, count = op.inputs[0], [*op.chain.functions, *functions], count - 1
+    return name, functions
+
+
+def where(state: Reading, node: Node) -> Result:
+    position = 1 if state.is_dynamic(node, 1) else 2
+    if state.is_dynamic(node, 0) or state.is_dynamic(node, 3 - position):
         raise UnsupportedError(
-            "it multiplies or divides by an activation. Branches may only be added, so replace "
-            "gates, Swish and HardSwish with Relu."
+            "it chooses by an activation, or between two. Use Max, Min or PRelu instead."
         )
-    if not any(is_dynamic):
-        return _folded(state, node)
-    position = is_dynamic.index(True)
-    operand = state.constant(node, 1 - position)
-    if operand.dtype.kind in "iu" and (node.op == "Div" or operand.itemsize < 4):
-        raise UnsupportedError(
-            "it computes in integers that truncate or wrap. Cast to float first."
-        )
-    chains = {
-        "Add": Chain.of(("add", operand)),
-        "Sub": Chain.of(("mul", -1), ("add", operand)) if position else Chain.of(("add", -operand)),
-        "Mul": Chain.of(("mul", operand)),
-        "Div": Chain.of(("div", operand)),
-    }
-    return applied(state, node, chains[node.op], position)
-
-
-def _folded(state: Reading, node: Node) -> Result:
-    """Weights that are scaled after their quantizer stay quantized."""
-    left, right = state.constant(node, 0), state.constant(node, 1)
-    for position, factor in (0, right), (1, left):
-        weights = state.stored(node, position)
-        if isinstance(weights, QuantizedConstant) and (
-            node.op == "Mul" or (node.op, position) == ("Div", 0)
-        ):
-            scale = _ARITHMETIC[node.op](weights.scale, factor)
-            return QuantizedConstant(*np.broadcast_arrays(weights.integers, scale))
-    return np.asarray(_ARITHMETIC[node.op](left, right)).astype(left.dtype)
-
-
-def branches(state: Reading, node: Node) -> Result:
-    """Reads Sum, and Add and Sub of two tensors that are no constants."""
-    shapes = [state.shape(node, i) for i in range(len(node.inputs))]
-    largest = max(shapes, key=lambda shape: int(np.prod(shape)))
-    for shape in shapes:
-        if len(shape) != len(largest) or any(
-            size not in (1, full) for size, full in zip(shape, largest, strict=True)
-        ):
-            raise UnsupportedError("its branches differ in shape. Make them the same.")
-    return [Sum(node.name, node.inputs, node.outputs[0], largest, subtracts=node.op == "Sub")]
+    is_kept = state.constant(node, 0).astype(bool) == (position == 1)
+    others = np.where(is_kept, 0, state.constant(node, 3 - position))
+    return applied(state, node, Chain.of(("mul", is_kept)).then("add", others), position)

@@ -48,14 +48,14 @@ def _weights(state: Reading, node: Node, output_axis: int) -> tuple[Floats, Floa
     return real, scale[:, 0].copy()
 
 
-def _misfit(weights: Floats, shape: SampleShape) -> UnsupportedError:
+def misfit(weights: Floats, shape: SampleShape) -> UnsupportedError:
     return UnsupportedError(
         f"its weights {list(weights.shape)} do not fit its input {list(shape)}. Export the model "
         "again."
     )
 
 
-def _map_shape(state: Reading, node: Node) -> SampleShape:
+def sample_map(state: Reading, node: Node) -> SampleShape:
     if len(shape := state.shape(node)) not in (2, 3):
         raise UnsupportedError(
             f"its input has {len(shape) + 1} axes. Only 1-D and 2-D maps are supported."
@@ -77,14 +77,15 @@ def _bias(given: Floats, channels: int) -> Floats:
     return np.full(channels, given.ravel(), np.float64)
 
 
-def conv(state: Reading, node: Node) -> Result:
+def conv(state: Reading, node: Node) -> list[Linear]:
     weights, scale = _weights(state, node, 0)
     if weights.ndim not in (3, 4):
         raise UnsupportedError("it is neither 1-D nor 2-D. Fold the third axis into the channels.")
-    shape, groups, channels = _map_shape(state, node), node.attributes.get("group", 1), len(weights)
+    shape, channels = sample_map(state, node), len(weights)
+    groups = node.attributes.get("group", 1) or shape[0] // weights.shape[1]  # TFLite states none
     fits = weights.ndim == len(shape) + 1 and weights.shape[1] * groups == shape[0]
     if not fits or channels % groups:
-        raise _misfit(weights, shape)
+        raise misfit(weights, shape)
     sweep = _sweep(node, shape, weights.shape[2:])
     rows = np.moveaxis(weights, 1, -1).reshape(groups, channels // groups, -1)
     bias = _bias(state.constant(node, 2) if state.has_input(node, 2) else np.zeros(1), channels)
@@ -97,9 +98,9 @@ def dense(state: Reading, node: Node) -> Result:
     if get("transA", 0):
         raise UnsupportedError("it transposes its input. Use transA=0.")
     rows, scale = _weights(state, node, 0 if get("transB", 0) else -1)
-    shape = state.shape(node)
-    if rows.ndim != 2 or shape[-1:] != rows.shape[1:]:
-        raise _misfit(rows, shape)
+    shape = state.op_shape(node)
+    if rows.ndim != 2 or not shape[-1:] == rows.shape[1:] == state.full_shape(node)[-1:]:
+        raise misfit(rows, shape)
     shape = *shape[:-1], len(rows)
     given = state.constant(node, 2) if state.has_input(node, 2) else np.zeros(1)
     added = given.astype(np.float64) * get("beta", 1.0)
@@ -117,7 +118,7 @@ def pool(state: Reading, node: Node) -> Result:
     """Reads MaxPool and AveragePool."""
     if any(dilation != 1 for dilation in node.attributes.get("dilations", ())):
         raise UnsupportedError("it is dilated. Pool without dilation.")
-    shape, kernel = _map_shape(state, node), node.attributes["kernel_shape"]
+    shape, kernel = sample_map(state, node), node.attributes["kernel_shape"]
     if len(kernel) != len(shape) - 1:
         raise UnsupportedError("its kernel does not fit its input. Export the model again.")
     sweep = _sweep(node, shape, kernel)

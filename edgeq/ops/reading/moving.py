@@ -1,58 +1,106 @@
-"""Nodes that join, cut, pad or upsample tensors."""
+"""Nodes that join, cut, repeat or pad tensors."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from edgeq.frontend.graph import Node
 from edgeq.ops.budget import check_elements, check_size, map_shape
-from edgeq.ops.moves import COORDINATES, NEAREST, Concat, Pad, Resize, Slice, Take
+from edgeq.ops.chain import Chain
+from edgeq.ops.moves import Array, Concat, Pad, Slice, Take, Tile
 from edgeq.ops.problems import UnsupportedError
+from edgeq.ops.reading.batch_axis import CHANGES_THE_BATCH, rearranged
 from edgeq.ops.reading.constants import gathered_size
-from edgeq.ops.reading.context import Reading, Result
-from edgeq.ops.reading.views import rearranged
-from edgeq.ops.types import Rearrange, SampleShape, placeholder
+from edgeq.ops.reading.context import Reading, Result, head
+from edgeq.ops.reading.elementwise import applied
+from edgeq.ops.reading.views import reshape, unsqueeze
+from edgeq.ops.types import GraphOp, Rearrange
 
-_BATCH = "it changes the batch axis. Keep that as it is."
 _END = 2**63 - 1
 
 
-def _sample_axis(axis: int, shape: SampleShape) -> int:
-    """An axis other than the batch, counted from the front."""
-    if not 0 < abs(axis) <= len(shape):
-        raise UnsupportedError(_BATCH)
-    return axis % (len(shape) + 1)
+def _axis(state: Reading, node: Node, position: int = 0) -> int:
+    """The node's axis, counted from the front."""
+    return range(len(state.full_shape(node, position)))[int(node.attributes.get("axis", 0))]
 
 
 def concat(state: Reading, node: Node) -> Result:
-    shapes = [state.shape(node, i) for i in range(len(node.inputs))]
-    check_elements([sum(map(math.prod, shapes))])
-    move = Concat(_sample_axis(node.attributes["axis"], shapes[0]))
-    return [Rearrange.of(node.name, node.inputs, node.outputs[0], move, shapes)]
+    places = range(len(node.inputs))
+    if not all(state.is_dynamic(node, i) for i in places):
+        return _concat_with_constants(state, node)
+    check_elements([sum(math.prod(state.op_shape(node, i)) for i in places)])
+    move = Concat(_axis(state, node))
+    return rearranged(state, node, move, move if move.axis else None, len(node.inputs))
+
+
+def _concat_with_constants(state: Reading, node: Node) -> Result:
+    """Each branch is padded with zeros where constants lie beside it, and those are then added."""
+    places = range(len(node.inputs))
+    branches = [i for i in places if state.is_dynamic(node, i)]
+    parts = [
+        np.zeros((1, *state.shape(node, i))) if i in branches else _for_one_sample(state, node, i)
+        for i in places
+    ]
+    axis = _axis(state, node, branches[0])
+    if not axis:
+        raise UnsupportedError(CHANGES_THE_BATCH)
+    check_elements([sum(part.size for part in parts)])
+    constants, padded = np.concatenate(parts, axis), []
+    edges = np.cumsum([0, *(part.shape[axis] for part in parts)])
+    for before, i in zip([-1, *branches], branches, strict=False):
+        after = edges[-1] - edges[i + 1] if i == branches[-1] else 0
+        amounts = np.array([edges[i] - edges[before + 1], after])
+        inner = state.inner_node(node, "Pad", node.inputs[i], pads=amounts, axes=[axis])
+        padded.append(state.read_inner(pad, inner) if amounts.any() else node.inputs[i])
+    joined = state.read_inner(concat, state.inner_node(node, "Concat", *padded, axis=axis))
+    return applied(state, replace(node, inputs=(joined,)), Chain().then("add", constants))
+
+
+def _for_one_sample(state: Reading, node: Node, position: int) -> Array:
+    constant = state.constant(node, position)
+    if (constant != constant[:1]).any():
+        raise UnsupportedError("its constant runs along the batch. Use one for all samples.")
+    return constant[:1]
 
 
 def split(state: Reading, node: Node) -> Result:
-    sizes, shape = state.argument(node, 1, "split"), state.shape(node)
-    axis, parts = _sample_axis(node.attributes.get("axis", 0), shape), len(node.outputs)
-    total = shape[axis - 1]
+    sizes, axis, parts = state.argument(node, 1, "split"), _axis(state, node), len(node.outputs)
+    total = state.full_shape(node)[axis]
+    if sizes is not None and -1 in sizes:  # TFLite's for what is left
+        sizes = [total - sum(sizes) - 1 if size == -1 else size for size in sizes]
     ends = np.cumsum([-(-total // parts)] * parts if sizes is None else sizes)
     if sizes is not None and ends[-1] != total:
         raise UnsupportedError(
             f"its parts add up to {ends[-1]}, and its input has {total}. Export the model for "
             "this input size."
         )
-    return [
-        Rearrange.of(node.name, node.inputs[:1], output, Take(axis, piece), [shape])
-        for output, piece in zip(node.outputs, np.split(np.arange(total), ends[:-1]), strict=False)
-        if output
-    ]
+    check_elements([total])
+    ops: list[GraphOp] = []
+    for output, piece in zip(node.outputs, np.split(np.arange(total), ends[:-1]), strict=False):
+        if output:
+            move = Take(axis, piece)
+            ops += rearranged(state, replace(node, outputs=(output,)), move, move if axis else None)
+    return ops
 
 
 def gather(state: Reading, node: Node) -> Result:
-    indices, shape = state.constant(node, 1), state.shape(node)
-    axis = _sample_axis(node.attributes.get("axis", 0), shape)
-    check_elements(gathered_size((1, *shape), indices, axis))
-    return rearranged(state, node, Take(axis, indices))
+    move = Take(_axis(state, node), state.constant(node, 1))
+    pieces, size = gathered_size(state.full_shape(node), move.indices, move.axis)
+    check_elements([pieces, size // state.batch])
+    return rearranged(state, node, move, move if move.axis else None)
+
+
+def gather_nd(state: Reading, node: Node) -> Result:
+    """It is a Gather, once the axes that it indexes are joined into one."""
+    if node.attributes.get("batch_dims", 0):
+        raise UnsupportedError("it has batch_dims. Use Gather, with one list of indices.")
+    indices, shape = state.constant(node, 1), state.full_shape(node)
+    sizes = shape[: indices.shape[-1]]
+    flat = np.ravel_multi_index(tuple(np.moveaxis(indices + (indices < 0) * sizes, -1, 0)), sizes)
+    rows = state.inner_node(node, "Reshape", node.inputs[0], np.array([-1, *shape[len(sizes) :]]))
+    picks = state.inner_node(node, "Gather", state.read_inner(reshape, rows), np.asarray(flat))
+    return gather(state, replace(picks, outputs=node.outputs))
 
 
 def slice_(state: Reading, node: Node) -> Result:
@@ -60,20 +108,38 @@ def slice_(state: Reading, node: Node) -> Result:
     starts, ends = state.argument(node, 1, "starts"), state.argument(node, 2, "ends")
     axes = state.argument(node, 3, "axes", range(len(starts)))
     strides = state.argument(node, 4, "steps", [1] * len(starts))
-    cuts = [tuple(map(int, cut)) for cut in zip(starts, ends, axes, strides, strict=True)]
+    every = range(len(state.full_shape(node)))
+    bounds = zip(starts, ends, axes, strides, strict=True)
+    cuts = [(int(start), int(end), every[axis], int(step)) for start, end, axis, step in bounds]
     move = Slice(*zip(*cuts, strict=True))
     if not state.is_dynamic(node):
         return move(state.constant(node, 0))
-    shape = state.shape(node)
-    if len(move(placeholder(shape, state.batch))) != state.batch:
-        raise UnsupportedError(_BATCH)
-    cuts = [cut if cut[2] % (len(shape) + 1) else (0, _END, 0, 1) for cut in cuts]
-    return rearranged(state, node, Slice(*zip(*cuts, strict=True)))
+    cuts = [cut if cut[2] else (0, _END, 0, 1) for cut in cuts]
+    return rearranged(state, node, move, Slice(*zip(*cuts, strict=True)))
+
+
+def tile(state: Reading, node: Node) -> Result:
+    move = Tile(tuple(state.constant(node, 1).tolist()))
+    if len(move.repeats) != len(state.full_shape(node)):
+        raise UnsupportedError("it lacks a count for each axis. Export the model again.")
+    check_elements([math.prod(state.op_shape(node)), *move.repeats])
+    return rearranged(state, node, move, move)
+
+
+def expand(state: Reading, node: Node) -> Result:
+    shape, source = state.full_shape(node), node.inputs[0]
+    sizes = np.broadcast_shapes(shape, tuple(state.constant(node, 1)))
+    if added := len(sizes) - len(shape):
+        source = state.read_inner(
+            unsqueeze, state.inner_node(node, "Unsqueeze", source, np.arange(added))
+        )
+    inner = state.inner_node(node, "Tile", source, np.array(sizes) // ((1,) * added + shape))
+    return tile(state, replace(inner, outputs=node.outputs))
 
 
 def pad(state: Reading, node: Node) -> Result:
     mode = node.attributes.get("mode", "constant")
-    if mode not in ("constant", "reflect", "edge", "wrap"):
+    if mode not in ("constant", "reflect", "edge", "wrap", "symmetric"):
         raise UnsupportedError(f"its mode {mode!r} is unknown. Pad with a constant.")
     amounts = np.reshape(state.argument(node, 1, "pads"), (2, -1)).T
     fill = float(np.ravel(state.argument(node, 2, "value", 0))[0])
@@ -83,37 +149,7 @@ def pad(state: Reading, node: Node) -> Result:
     widths = np.zeros((len(shape) + 1, 2), np.int64)
     widths[axes] = amounts
     if widths[0].any():
-        raise UnsupportedError(_BATCH)
+        raise UnsupportedError(CHANGES_THE_BATCH)
     check_size(map_shape((shape + widths[1:].sum(axis=1)).tolist()))
-    return rearranged(state, node, Pad(tuple((a, b) for a, b in widths.tolist()), mode, fill))
-
-
-def resize(state: Reading, node: Node) -> Result:
-    """Reads Resize and Upsample. Before opset 11, they round down to enlarge, and up to shrink."""
-    is_old, get = node.op == "Upsample" or state.graph.opset < 11, node.attributes.get
-    coordinates = "asymmetric" if is_old else get("coordinate_transformation_mode", "half_pixel")
-    nearest = "floor" if is_old else get("nearest_mode", "round_prefer_floor")
-    is_plain = (
-        get("mode", "nearest") == "nearest"
-        and get("keep_aspect_ratio_policy", "stretch") == "stretch"
-    )
-    if not is_plain or coordinates not in COORDINATES or nearest not in NEAREST:
-        raise UnsupportedError("it interpolates or crops. Use mode='nearest'.")
-    scales = state.argument(node, 1 if is_old else 2, "scales")
-    given, shape = state.argument(node, 3, "sizes"), state.full_shape(node)
-    axes, factors, sizes = get("axes", slice(None)), np.ones(len(shape), "f4"), np.zeros_like(shape)
-    if given is None:
-        factors[axes] = scales
-        roundings = tuple("ceil" if is_old and factor < 1 else nearest for factor in factors)
-        move = Resize((1.0, *factors[1:].tolist()), None, coordinates, roundings)
-        batch = int(np.float32(state.batch) * factors[0])
-    else:
-        sizes[axes] = given
-        if not np.all(given):
-            raise UnsupportedError("its result is empty. Export the model again.")
-        move = Resize(None, (0, *sizes[1:].tolist()), coordinates, (nearest,) * len(shape))
-        batch = sizes[0] or state.batch
-    if batch != state.batch:
-        raise UnsupportedError(_BATCH)
-    check_size(map_shape(move.resized((1, *state.shape(node)))[1:]))
-    return rearranged(state, node, move)
+    move = Pad(tuple((a, b) for a, b in widths.tolist()), mode, fill)
+    return [Rearrange.of(*head(node), move, [shape])]

@@ -20,8 +20,12 @@ def _axis(node: Node, shape: SampleShape, default: int) -> int:
 
 def softmax(state: Reading, node: Node) -> Result:
     """Reads Softmax and LogSoftmax. Before opset 13, they take all the axes from theirs on."""
-    is_old, shape = state.graph.opset < 13, state.shape(node)
-    axis = _axis(node, shape, 1 if is_old else -1)
+    is_old, shape = state.graph.opset < 13, state.op_shape(node)
+    default, sizes = 1 if is_old else -1, state.full_shape(node)
+    is_last = node.attributes.get("axis", default) in (-1, len(sizes) - 1)
+    if is_last and shape[-1:] == sizes[-1:] != ():  # wherever the batch is
+        return [Softmax(*head(node), shape, (len(shape),), is_log=node.op == "LogSoftmax")]
+    axis = _axis(node, state.shape(node), default)
     axes = tuple(range(axis, len(shape) + 1)) if is_old else (axis,)
     return [Softmax(*head(node), shape, axes, is_log=node.op == "LogSoftmax")]
 

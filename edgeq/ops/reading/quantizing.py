@@ -82,7 +82,7 @@ def _scaling(zero: Array, scale: Array) -> Chain:
     return Chain.of(("add", -zero), ("mul", scale))
 
 
-def _followed_by(node: Node, op: Quantize | Truncate, chain: Chain) -> list[GraphOp]:
+def followed_by(node: Node, op: Quantize | Truncate, chain: Chain) -> list[GraphOp]:
     inner = inner_name(node)
     return [replace(op, output=inner), Elementwise(op.name, (inner,), op.output, op.shape, chain)]
 
@@ -106,9 +106,7 @@ def quant(state: Reading, node: Node) -> Result:
         )
     if not state.is_dynamic(node):
         return _weights(_integers(state, node, quantizer), quantizer.zero, quantizer.scale)
-    return _followed_by(
-        node, _op(state, node, quantizer), _scaling(quantizer.zero, quantizer.scale)
-    )
+    return followed_by(node, _op(state, node, quantizer), _scaling(quantizer.zero, quantizer.scale))
 
 
 def trunc(state: Reading, node: Node) -> Result:
@@ -129,7 +127,7 @@ def trunc(state: Reading, node: Node) -> Result:
         clamp, scaling = (kept.low, kept.high), _scaling(zero / divisor, rest[0])
     shape = shape_with(state, node, [scale, zero, divisor])
     op = Truncate(*head(node), shape, scale, zero, divisor, rounding, clamp)
-    return _followed_by(node, op, scaling)
+    return followed_by(node, op, scaling)
 
 
 def multi_threshold(state: Reading, node: Node) -> Result:
@@ -143,7 +141,7 @@ def multi_threshold(state: Reading, node: Node) -> Result:
     columns = tuple(column.reshape(-1, *[1] * after) for column in finite.T)
     staircase = Staircase(_ONE, _ZERO, 0, len(columns), None, thresholds=columns)
     scaling = Chain.of(("mul", get("out_scale", 1.0)), ("add", get("out_bias", 0.0)))
-    return _followed_by(node, _op(state, node, staircase), scaling)
+    return followed_by(node, _op(state, node, staircase), scaling)
 
 
 def _linear_constants(state: Reading, node: Node) -> tuple[Array, Array]:

@@ -1,13 +1,23 @@
 """The supported operators. docs/operators.md is generated from this table."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from edgeq.frontend.graph import Node
-from edgeq.ops.reading import constants, elementwise, layers, moving, outputs, quantizing, views
-from edgeq.ops.reading.context import Reading, Result
-
-Handler = Callable[[Reading, Node], Result]
+from edgeq.ops.reading import (
+    channels_last,
+    constants,
+    elementwise,
+    layers,
+    moving,
+    outputs,
+    pairs,
+    quantizing,
+    resizing,
+    steps,
+    transposed,
+    views,
+)
+from edgeq.ops.reading.context import Handler
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,8 @@ SUPPORTED = {
             quantizing.quant,
             "weights of 1 to 8 bits, activations of 1 to 16; every rounding mode",
         ),
+        _row("Sign", steps.sign, "with [Larq's](models.md#from-larq) sign of zero too"),
+        _row("Round", steps.round_, "behind a Clip, as in DoReFa"),
         _row("Trunc", quantizing.trunc, "both versions"),
         _row("MultiThreshold", quantizing.multi_threshold, "up to 255 thresholds"),
         _row(
@@ -42,18 +54,22 @@ SUPPORTED = {
     ],
     "Layers": [
         _row("Conv", layers.conv, "1-D and 2-D; any kernel, stride, padding, dilation and groups"),
-        _row("Gemm MatMul", layers.dense, "constant weights"),
+        _row("ConvTranspose", transposed.conv_transpose, "the same"),
+        _row("Gemm MatMul", layers.dense, "constant weights; also over a sequence"),
         _row("MaxPool AveragePool", layers.pool, "no dilation"),
+        Support(channels_last.HANDLERS, "QONNX's channels-last forms"),
         _row("GlobalAveragePool GlobalMaxPool ReduceMean ReduceMax ReduceSum", layers.reduce),
     ],
     "Element-wise": [
         _row(
             "Add Sub Mul Div",
-            elementwise.arithmetic,
-            "with a constant for each channel; Add and Sub also of two branches",
+            pairs.arithmetic,
+            "with any constant; all but Div also of two branches",
         ),
-        _row("Max Min", elementwise.extreme, "with a constant"),
-        _row("Sum", elementwise.branches),
+        _row("Max Min", pairs.extreme, "the same"),
+        _row("Sum", pairs.branches),
+        _row("Pow", pairs.power, "squares and cubes"),
+        _row("Where", elementwise.where, "between a branch and a constant, by a constant mask"),
         _row("BatchNormalization", elementwise.batch_norm),
         Support(
             {
@@ -68,21 +84,37 @@ SUPPORTED = {
             },
             "any slope",
         ),
+        Support(
+            {
+                "HardSwish": elementwise.plain("hard_swish", 1),
+                "Swish": elementwise.swish,
+                "Gelu": elementwise.gelu,
+                "Mish": elementwise.plain("mish", 1),
+                **dict.fromkeys(["Elu", "Selu", "Celu"], elementwise.elu),
+                "Softplus": elementwise.plain("softplus", 1),
+                "Erf": elementwise.plain("erf", 1),
+                "Exp": elementwise.plain("exp", 1),
+                "Abs": elementwise.plain("leaky", -1),
+            },
+            "also where the exporter spells one out, as in x * Sigmoid(x)",
+        ),
+        _row("Log", elementwise.log, "of Exp plus one, which is Softplus"),
     ],
     "Moving": [
-        _row("Concat", moving.concat, "the scales may differ"),
+        _row("Concat", moving.concat, "the scales may differ, and parts may be constants"),
         _row("Split", moving.split),
-        _row("Gather", moving.gather, "constant indices"),
+        Support({"Gather": moving.gather, "GatherND": moving.gather_nd}, "constant indices"),
         _row("Slice", moving.slice_),
         _row("Pad", moving.pad, "constant, reflect, edge and wrap"),
-        _row("Resize Upsample", moving.resize, "nearest"),
+        Support({"Tile": moving.tile, "Expand": moving.expand}),
+        _row("Resize Upsample", resizing.resize, "nearest; or linear along one or two axes"),
         _row("DepthToSpace SpaceToDepth", views.shuffle),
     ],
     "Layout": [
         _row("Flatten", views.flatten),
-        _row("Reshape", views.reshape, "the batch stays first"),
+        _row("Reshape", views.reshape),
         _row("Transpose", views.transpose),
-        _row("Squeeze", views.squeeze, "the batch stays first"),
+        _row("Squeeze", views.squeeze),
         _row("Unsqueeze", views.unsqueeze),
         _row("Identity", views.identity),
         _row("Dropout", views.dropout),

@@ -5,29 +5,25 @@ axis of size 1 takes its place; its move is then the one that does the same to t
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from onnx.helper import tensor_dtype_to_np_dtype
 
 from edgeq.frontend.graph import Node
-from edgeq.ops.moves import Identity, Move, Reshape, Shuffle, Squeeze, Transpose, Unsqueeze
+from edgeq.ops.moves import Array, Identity, Move, Reshape, Shuffle, Squeeze, Transpose, Unsqueeze
 from edgeq.ops.problems import UnsupportedError
+from edgeq.ops.reading.batch_axis import rearranged
 from edgeq.ops.reading.context import Constant, QuantizedConstant, Reading, Result, head
-from edgeq.ops.types import Rank, Rearrange, placeholder
+from edgeq.ops.types import Rank, Rearrange
 
 _COUNTING_AXES = {
     *("ArgMax", "BatchNormalization", "Concat", "Flatten", "Gather", "LogSoftmax", "ReduceMax"),
     *("ReduceMean", "ReduceSum", "Slice", "Softmax", "Split", "Squeeze", "TopK"),
 }
-_BATCH = "it moves or removes the batch axis. Keep the batch first."
 
 
-def rearranged(state: Reading, node: Node, move: Move) -> Result:
-    """The op that moves the node's first input."""
-    return [Rearrange.of(*head(node), move, [state.shape(node)])]
-
-
-def _moved(constant: Constant, move: Move) -> Constant:
+def moved_constant(constant: Constant, move: Callable[[Array], Array]) -> Constant:
     if isinstance(constant, QuantizedConstant):
         return QuantizedConstant(move(constant.integers), move(constant.scale))
     return move(constant)
@@ -36,10 +32,8 @@ def _moved(constant: Constant, move: Move) -> Constant:
 def _viewed(state: Reading, node: Node, move: Move, in_batch: Move | None = None) -> Result:
     """`move` is the node's own, and `in_batch` does the same but leaves the batch alone."""
     if not state.is_dynamic(node):
-        return _moved(state.stored(node, 0), move)
-    if move(placeholder(state.shape(node), state.batch)).shape[:1] != (state.batch,):
-        raise UnsupportedError(_BATCH)
-    return rearranged(state, node, in_batch or move)
+        return moved_constant(state.stored(node, 0), move)
+    return rearranged(state, node, move, in_batch or move)
 
 
 def _axes(state: Reading, node: Node) -> tuple[int, ...] | None:
@@ -58,7 +52,7 @@ def _sparing_the_batch(
 
 
 def identity(state: Reading, node: Node) -> Result:
-    return rearranged(state, node, Identity()) if state.is_dynamic(node) else state.stored(node, 0)
+    return _viewed(state, node, Identity()) if state.is_dynamic(node) else state.stored(node, 0)
 
 
 def dropout(state: Reading, node: Node) -> Result:
@@ -99,8 +93,6 @@ def flatten(state: Reading, node: Node) -> Result:
 def transpose(state: Reading, node: Node) -> Result:
     axes = range(len(state.full_shape(node)))
     order = tuple(axes[axis] for axis in node.attributes.get("perm", axes[::-1]))
-    if state.is_dynamic(node) and order[0] != 0 and state.batch > 1:
-        raise UnsupportedError(_BATCH)
     in_batch = Transpose((0, *(axis or order[0] for axis in order[1:])))
     return _viewed(state, node, Transpose(order), in_batch)
 
@@ -123,7 +115,7 @@ def squeeze(state: Reading, node: Node) -> Result:
     axes, shape = _axes(state, node), state.full_shape(node)
     if axes is None:
         axes = tuple(axis for axis, size in enumerate(shape) if size == 1)
-        if state.is_dynamic(node) and state.batch == 1:
+        if state.is_dynamic(node) and state.batch == 1 and node.inputs[0] not in state.batch_axes:
             telling = {
                 "Shape",
                 "Unsqueeze",
@@ -151,4 +143,7 @@ def shuffle(state: Reading, node: Node) -> Result:
     block, mode = node.attributes["blocksize"], node.attributes.get("mode", "DCR")
     if mode not in ("DCR", "CRD"):
         raise UnsupportedError(f"its mode {mode!r} is unknown. Use DCR or CRD.")
-    return _viewed(state, node, Shuffle(block, node.op == "DepthToSpace", mode == "DCR"))
+    move = Shuffle(block, node.op == "DepthToSpace", mode == "DCR")
+    if not state.is_dynamic(node):
+        return moved_constant(state.stored(node, 0), move)
+    return [Rearrange.of(*head(node), move, [state.shape(node)])]

@@ -16,6 +16,7 @@ from edgeq.plan.kernels import (
     depthwise,
     floats,
     gather,
+    mixing,
     move,
     unweighted,
 )
@@ -36,6 +37,7 @@ _MODULES = (
     average,
     move,
     gather,
+    mixing,
     unweighted,
 )
 

@@ -39,11 +39,11 @@ def variants(operation: Operation, core: KernelCosts) -> Iterator[Variant]:
         kinds = np.array([FORMAT[f"FUNCTION_{kind.upper()}"] for kind in layer.kinds], "<u4")
         records = np.hstack([layer.gains, layer.operands]).astype("<f4")
         params = FORMAT.pack("eq_map_float_params", functions=len(kinds))
-        curves = sum(kind in ("sigmoid", "tanh") for kind in layer.kinds)
+        curves = int((kinds >= FORMAT["FUNCTION_SIGMOID"]).sum())
         terms = len(layer.inputs) + len(kinds)
         each = by_core(core, 80 + 30 * terms + 200 * curves, 200 + 150 * terms + 8000 * curves)
         yield Variant(
-            "map_float",
+            "curve_float" if (kinds > FORMAT["FUNCTION_TANH"]).any() else "map_float",
             lambda: params + kinds.tobytes() + records.tobytes(),
             layer.output.size * each,
         )
