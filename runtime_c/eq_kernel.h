@@ -63,6 +63,8 @@ typedef struct {
     DO(CONV_LANES, conv_lanes) \
     DO(CONV_CHAINED, conv_chained) \
     DO(CONV_MONO, conv_mono) \
+    DO(CONV_SUBSETS, conv_subsets) \
+    DO(DENSE_NARROW, dense_narrow) \
     DO(COPY, copy) \
     DO(LOOP, loop) \
     DO(ADD, add) \

@@ -64,6 +64,8 @@ enum {
     EQ_KERNEL_CURVE_FLOAT = 33,
     EQ_KERNEL_LOOKUP_SHARED = 34,
     EQ_KERNEL_SOFTMAX_FLOAT = 35,
+    EQ_KERNEL_DENSE_NARROW = 36,
+    EQ_KERNEL_CONV_SUBSETS = 37,
     EQ_KERNEL_COUNT,
     EQ_KERNELS_IN_VERSION_1 = 20 /* an image with any later kernel has version 2 */
 };
@@ -202,6 +204,26 @@ typedef struct {
     uint32_t weight_bits; /* as for the direct convolution */
     eq_finish finish;
 } eq_conv_chained_params;
+
+enum {
+    EQ_MAX_SUBSET_BITS = 3,
+    EQ_MAX_SUBSET_RUN = 16 /* the most that `live` times the window's width may be */
+};
+
+/* After the records come a uint32_t for each plane, as for the table kernel, and one for each kernel
+ * column, which is the number of its first plane. kernels/conv_subsets.h explains the words. */
+typedef struct {
+    eq_window window;
+    uint32_t pad_code;
+    uint32_t is_wide;     /* 1 if codes take 16-bit lanes */
+    uint32_t weight_bits; /* 1 for signs; or 2 or 3 bits above each channel's lowest weight */
+    uint32_t strip;       /* a multiple of 2, or of 4 if codes are wide */
+    uint32_t bands;
+    uint32_t planes;
+    uint32_t live;
+    uint32_t headroom; /* any sum can be shifted left so far, and still fit an int32_t */
+    eq_finish finish;
+} eq_conv_subsets_params;
 
 /* The window is 3 x 3, with no stride. The finish is EQ_FINISH_CODES, and has no records. */
 typedef struct {

@@ -5,23 +5,35 @@ enum { AFFINE_WORDS = sizeof(eq_affine) / 4 + 1, MOST_BOOST = 8 };
 /* Any finish without a pool, by way of eq_finish_put(). */
 static void put_any(const eq_pair_finish *pair, const int32_t *sums, uint32_t first, uint32_t second)
 {
-    const eq_view *out = pair->out;
-    const bool is_plain = pair->finish->kind == EQ_FINISH_SUMS && out->layout == EQ_LAYOUT_WORDS;
     for (uint32_t index = first;; index = second, sums++) {
         for (uint32_t c = 0; c < pair->count; c += EQ_QWORD_CODES) {
             const uint32_t count = eq_min(pair->count - c, EQ_QWORD_CODES);
             int32_t own[EQ_QWORD_CODES];
-            int32_t *to = is_plain ? (int32_t *)out->data + index + pair->channel + c : own;
             for (uint32_t i = 0; i < count; i++) {
-                to[i] = sums[EQ_PAIR * (c + i)];
+                own[i] = sums[EQ_PAIR * (c + i)];
             }
-            if (!is_plain) {
-                eq_finish_put(pair->finish, out, index, pair->channel + c, own, count);
-            }
+            eq_finish_put(pair->finish, pair->out, index, pair->channel + c, own, count);
         }
         if (index == second) {
             return;
         }
+    }
+}
+
+/* Sums and scores go straight to their place. */
+static void put_words(const eq_pair_finish *pair, const int32_t *sums, uint32_t first,
+                      uint32_t second)
+{
+    int32_t *words = (int32_t *)pair->out->data + pair->channel;
+    int32_t *a = words + first, *b = words + second;
+    const uint32_t count = pair->count;
+    for (uint32_t c = 0; c < count; c++, sums += EQ_PAIR) {
+        a[c] = sums[0];
+        b[c] = sums[1];
+    }
+    if (pair->finish->kind == EQ_FINISH_AFFINE) {
+        eq_affine_apply(pair->finish, pair->records, 1, a, count);
+        eq_affine_apply(pair->finish, pair->records, 1, b, a == b ? 0 : count);
     }
 }
 
@@ -133,6 +145,9 @@ void eq_pair_prepare(eq_pair_finish *pair, uint32_t channel, uint32_t count, uin
         pair->bytes = (uint8_t *)sink->bytes;
         pair->scale = pair->put;
         pair->put = hand_over;
+    }
+    if (pair->out->layout == EQ_LAYOUT_WORDS && finish->kind != EQ_FINISH_THRESHOLDS) {
+        pair->put = put_words;
     }
     if (pair->out->layout != EQ_LAYOUT_BYTES) {
         return;

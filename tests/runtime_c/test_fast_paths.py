@@ -10,7 +10,7 @@ import edgeq
 from edgeq.host.runtime import HostRuntime
 from edgeq.network import Conv, Window, sums_tensor
 from edgeq.plan.fusion import fuse
-from edgeq.plan.kernels import CORES, DEFAULT_CORE, variants_of
+from edgeq.plan.kernels import CORES, DEFAULT_CORE, conv_subsets, variants_of
 from edgeq.plan.kernels.conv_table import Settings, TableLayer
 from edgeq.plan.kernels.packing import sign_planes
 from edgeq.plan.planner import assemble
@@ -121,3 +121,23 @@ def test_a_max_pool_is_fused_only_if_its_windows_are_whole_at_any_size(
     assert kernels[1:-1] == (["conv_table"] if is_fused else ["conv_table", "pool_packed"])
     samples = model.random_inputs(2)
     np.testing.assert_array_equal(model.run(samples), model.run(samples, on="reference"))
+
+
+@on_every_core
+@pytest.mark.parametrize("high", [15, 255])
+@pytest.mark.parametrize(
+    ("shape", "window", "bits", "settings"),
+    [
+        ((5, 7, 37), SAME, 1, (4, 2, 2)),
+        ((6, 9, 20), Window(3, 2, 2, 2, 1, 1, 2, 1), 2, (8, 1, 1)),
+        ((1, 5, 64), Window(1, 4), 3, (4, 1, 4)),
+    ],
+)
+def test_subsets_of_wider_codes_up_to_full_lanes(runtime, high, shape, window, bits, settings):
+    maker = layer(shape, 5, window, high, bits, pools=bits == 2)
+
+    def choose(operation):
+        subsets = conv_subsets.SubsetsLayer(operation, operation.layer)
+        return subsets.variant(conv_subsets.Settings(*settings), CORES[DEFAULT_CORE].costs)
+
+    check_on(runtime, maker, choose)

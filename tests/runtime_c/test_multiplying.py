@@ -130,3 +130,13 @@ def test_dense_rows_in_threes(runtime, inputs, outputs):
     maker = Maker(inputs, (1, 1, inputs), 255)
     convolved(maker, maker.weights((outputs, 1, 1, inputs), 8), Window(1, 1))
     check_on(runtime, maker, "dense_direct")
+
+
+@on_both
+@pytest.mark.parametrize("bits", [1, 2, 4])
+@pytest.mark.parametrize(("inputs", "outputs", "high"), [(5, 1, 3), (128, 4, 255), (300, 7, 255)])
+def test_narrow_dense_weights_up_to_a_full_chunk(runtime, bits, inputs, outputs, high):
+    maker = Maker(inputs, (1, 1, inputs), high)
+    weights = maker.weights((outputs, 1, 1, inputs), bits)
+    weights[1:2] = -(2 ** (bits - 1))
+    check_on(runtime, convolved(maker, weights, Window(1, 1)), "dense_narrow")

@@ -57,12 +57,44 @@ def _transposed(w: Window) -> Window:
 
 
 @functools.lru_cache(256)
-def _columns(window: Window, strip: int) -> list[int]:
+def plane_columns(window: Window, strip: int) -> list[int]:
     """The input column of each plane. Sorted by phase, those of one tap lie side by side."""
     taps, stride = range(0, window.columns, window.dilation_x), window.stride_x
     needed = {tap + pixel * stride for tap in taps for pixel in range(strip)}
     columns = sorted(needed, key=lambda column: (column % stride, column))
     return columns + columns[-1:] * (len(columns) % 2)
+
+
+def _loose_qwords(channels: int, taps: int, live: int) -> int:
+    """The qwords that the Thumb-2 loop takes field by field, for a unit that lacks tables."""
+    tables = min(ceil_div(channels % QWORD_CODES, 5), 3) % 3
+    whole = 3 * taps * (min(live, ceil_div(channels, QWORD_CODES)) - 1)
+    return tables and ceil_div(tables * taps + whole % QWORD_FIELDS, QWORD_FIELDS)
+
+
+def passes_over(size: tuple[int, int], strip: int, rows: int, lanes: int = _LANES) -> int:
+    """The passes over a map of sums, each of which takes a tile for each lane."""
+    return ceil_div(ceil_div(size[1], strip) * ceil_div(size[0], rows), lanes)
+
+
+def band_counts(
+    window: Window, size: tuple[int, int], strip: int, lanes: int = _LANES
+) -> list[int]:
+    """The band counts that waste least on idle lanes and overlap, or need least scratch."""
+    heights = {ceil_div(size[0], count) for count in range(1, 13)}
+    overlap = (window.rows - 1) / window.stride_y / 4
+    best = sorted(heights, key=lambda x: (passes_over(size, strip, x, lanes) * (x + overlap), -x))
+    return sorted({size[0], *(ceil_div(size[0], rows) for rows in best[:2])})
+
+
+def rows_at_work(window: Window, rows: int, bands: int, pad_code: int) -> tuple[int, int]:
+    """The input rows whose tables a pass builds, and the kernel rows that it adds."""
+    input_rows = min((rows - 1) * window.stride_y + window.rows, rows * window.height)
+    kernel_rows = rows * window.height
+    if bands == 1 and pad_code == 0:  # rows of padding are skipped
+        input_rows -= min(window.pad_top, input_rows // 2)
+        kernel_rows -= min(window.pad_top, kernel_rows // 2)
+    return input_rows, kernel_rows
 
 
 class TableLayer:
@@ -84,25 +116,13 @@ class TableLayer:
         """Strips are whole chunks, or else as narrow as their number allows."""
         even = (ceil_div(self._width, count) for count in range(1, 17))
         strips = {*even, 1, 2, 4, 5, 8, 12, 16, 24, 32}
+        size = self._height, self._width
         widest = min(self._width, FORMAT["MAX_STRIP"])
         lives = sorted({min(live, self._weights.units) for live in _LIVE_UNITS})
         for strip in sorted(strip for strip in strips if strip <= widest):
-            for bands, live in itertools.product(self._bands(strip), lives):
-                if live * len(_columns(self._window, strip)) <= _MOST_LIVE_PLANES:
+            for bands, live in itertools.product(band_counts(self._window, size, strip), lives):
+                if live * len(plane_columns(self._window, strip)) <= _MOST_LIVE_PLANES:
                     yield Settings(self._is_transposed, strip, bands, live)
-
-    def _passes(self, strip: int, rows: int) -> int:
-        """The passes over the map, each of which takes four tiles."""
-        return ceil_div(ceil_div(self._width, strip) * ceil_div(self._height, rows), _LANES)
-
-    def _bands(self, strip: int) -> list[int]:
-        """The band counts that waste least on idle lanes and overlap, or need least scratch."""
-        heights = {ceil_div(self._height, count) for count in range(1, 13)}
-        overlap = (self._window.rows - 1) / self._window.stride_y / 4
-        best = sorted(
-            heights, key=lambda rows: (self._passes(strip, rows) * (rows + overlap), -rows)
-        )
-        return sorted({self._height, *(ceil_div(self._height, rows) for rows in best[:2])})
 
     def variant(self, settings: Settings, core: KernelCosts) -> Variant:
         window, runs = self._window, self._runs(settings.live)
@@ -111,7 +131,10 @@ class TableLayer:
         )
         buffers = Kn2row(
             col_block=_LANES * settings.strip,
-            table_bytes=4 * settings.live * _UNIT_ENTRIES * len(_columns(window, settings.strip)),
+            table_bytes=4
+            * settings.live
+            * _UNIT_ENTRIES
+            * len(plane_columns(window, settings.strip)),
             accumulator_bytes=4 * ring_rows * 2 * settings.strip * self._sums,
         )
         qwords = sum(run.length for run in runs)
@@ -134,25 +157,23 @@ class TableLayer:
     def _cycles(self, settings: Settings, core: KernelCosts, runs: int, qwords: float) -> float:
         window, strip = self._window, settings.strip
         rows = ceil_div(self._height, settings.bands)
-        input_rows = min((rows - 1) * window.stride_y + window.rows, rows * window.height)
-        kernel_rows = rows * window.height
-        if settings.bands == 1 and self._conv.pad_code == 0:  # rows of padding are skipped
-            input_rows -= min(window.pad_top, input_rows // 2)
-            kernel_rows -= min(window.pad_top, kernel_rows // 2)
+        input_rows, kernel_rows = rows_at_work(window, rows, settings.bands, self._conv.pad_code)
 
-        tables = min(ceil_div(self._conv.inputs[0].channels % QWORD_CODES, 5), 3) % 3
-        has_loose = tables and len(core.qwords) == 5  # the fields of a unit that lacks tables
-        loose = 6 + 11 * ceil_div(tables * window.width, QWORD_FIELDS) if has_loose else 0
+        loose = _loose_qwords(self._conv.inputs[0].channels, window.width, settings.live)
 
         def chunk(words: int) -> float:
-            each_sum = qwords * core.qwords[words - 1] + runs * core.widenings[words - 1] + loose
+            each_sum = qwords * core.qwords[words - 1] + runs * core.widenings[words - 1]
+            if loose and len(core.qwords) == 5:
+                each_sum += 4 + loose * (12 if words < 5 else 26)
             return self._sums * each_sum + runs * core.look_up_call
 
         look_ups = sum(map(chunk, core.chunks(strip)))
         filled = (self._conv.inputs[0].channels / QWORD_CODES + self._weights.units) / 2
-        build = filled * len(_columns(window, strip)) * core.plane + self._weights.units * core.row
+        build = (
+            filled * len(plane_columns(window, strip)) * core.plane + self._weights.units * core.row
+        )
         finish = strip * _LANES * self._sums * core.threshold
-        return self._passes(strip, rows) * (
+        return passes_over((self._height, self._width), strip, rows) * (
             kernel_rows * look_ups + input_rows * build + rows * finish
         )
 
@@ -168,7 +189,7 @@ class TableLayer:
 
     def _params(self, settings: Settings, runs: list[Run]) -> bytes:
         window, bits = self._window, self._planes.bits
-        columns = _columns(window, settings.strip)
+        columns = plane_columns(window, settings.strip)
         header, records = pack_finish(self._operation, in_lanes=bits == 1)
         params = FORMAT.pack(
             "eq_conv_table_params",

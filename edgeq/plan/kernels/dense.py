@@ -33,8 +33,7 @@ def variants(operation: Operation, core: KernelCosts) -> Iterator[Variant]:
     inputs, outputs, bits = conv.inputs[0].size, conv.output.channels, weight_bits(conv)
     padded = round_up(inputs, 4)
     finish = 500 + finish_cycles(operation, core)
-    main = padded * (10 + outputs * (2 * core.multiply + (0 if bits == 8 else 12)))
-    each_weight = by_core(core, 1.56, 7) if bits == 8 else by_core(core, 21, 31.5)
+    each_weight = by_core(core, 1.55, 7) if bits == 8 else by_core(core, 21, 31.5)
     taken = outputs + by_core(core, 2 * (outputs % 3), 0) * (bits == 8)
     whole = padded * (
         by_core(core, 16 if conv.inputs[0].bits == 2 else 8, 39) + taken * each_weight
@@ -43,26 +42,45 @@ def variants(operation: Operation, core: KernelCosts) -> Iterator[Variant]:
     yield Variant(
         "dense_direct",
         partial(_params, operation, bits),
-        main,
-        whole - main + finish,
+        whole,
+        finish,
         scratch_bytes=4 * (outputs + min(padded, _DIRECT_CHUNK)),
         weights=partial(_direct_weights, conv, bits),
         weight_bits=bits,
         weight_bytes=ceil_div(padded * outputs * bits, 8),
     )
+    if bits < 8:
+        yield _narrow(operation, conv, bits, core)
     if planes := sign_planes(conv):
         rows = round_up(len(planes.signs), _QWORD_ROWS)
         main = inputs * (12 + rows / 4) + 25 * rows * ceil_div(inputs, _SLICED_CHUNK)
         yield Variant(
             "dense_sliced",
             partial(_params, operation, planes.bits),
-            main,
-            finish + 30 * rows + by_core(core, 0, 0.85 * main),
+            main + 30 * rows + by_core(core, 0, 0.85 * main),
+            finish,
             scratch_bytes=4 * (rows + 2 * _SLICED_CHUNK),
             weights=partial(_sliced_weights, planes),
             weight_bits=planes.bits,
             weight_bytes=ceil_div(planes.signs.size, 8),
         )
+
+
+def _narrow(operation: Operation, conv: Conv, bits: int, core: KernelCosts) -> Variant:
+    inputs, rows = round_up(conv.inputs[0].size, 32 // bits), round_up(conv.output.channels, 4)
+    widen = by_core(core, 16 if conv.inputs[0].bits == 2 else 8, 39) + 7 * (bits == 1)
+    cycles = inputs * (widen + rows * by_core(core, 1.19 + 0.07 * bits, 9 + bits / 2))
+    cycles += rows * (6 + ceil_div(inputs, _DIRECT_CHUNK) * by_core(core, 7, 50))
+    return Variant(
+        "dense_narrow",
+        partial(_params, operation, bits),
+        cycles,
+        500 + finish_cycles(operation, core),
+        scratch_bytes=4 * rows + 2 * _DIRECT_CHUNK,
+        weights=partial(_narrow_weights, conv, bits),
+        weight_bits=bits,
+        weight_bytes=inputs * rows * bits // 8,
+    )
 
 
 def _params(operation: Operation, bits: int) -> bytes:
@@ -80,6 +98,15 @@ def _direct_weights(conv: Conv, bits: int) -> bytes:
     rows = conv.weights.reshape(len(conv.weights), -1)
     rows = middles_swapped(np.pad(rows, [(0, 0), (0, -rows.shape[1] % 4)]))
     return pack_weights(_by_chunks(rows, _DIRECT_CHUNK), bits)
+
+
+def _narrow_weights(conv: Conv, bits: int) -> bytes:
+    rows, per_qword = conv.weights.reshape(len(conv.weights), -1), 32 // bits
+    rows = np.pad(
+        -rows if bits == 1 else rows, [(0, -len(rows) % 4), (0, -rows.shape[1] % per_qword)]
+    )
+    qwords = rows.reshape(len(rows) // 4, 4, -1, per_qword // 2, 2).transpose(0, 2, 1, 4, 3)
+    return pack_weights(_by_chunks(qwords[..., ::-1], _DIRECT_CHUNK // per_qword), bits)
 
 
 def _sliced_weights(planes: SignPlanes) -> bytes:

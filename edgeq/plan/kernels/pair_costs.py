@@ -34,9 +34,10 @@ def pair_finish_cycles(operation: Operation, core: KernelCosts, calls: float) ->
     if operation.gives_codes:
         qwords = max(ceil_div(channels, QWORD_CODES), calls)
         is_whole = channels % QWORD_CODES == 0 and not operation.pool
-        return pairs * (channels * by_core(core, 22, 55) + qwords * (75 if is_whole else 250))
+        return pairs * (channels * by_core(core, 22, 55) + qwords * (120 if is_whole else 250))
     rest = finish_cycles(operation, core) if finish else 0
-    return pairs * (channels * 16 + calls * 90) + rest
+    call = 45 if finish is None else 150 if operation.output.bits == 32 else 400
+    return pairs * (channels * 12 + calls * call) + rest
 
 
 def gather_cycles(conv: Conv, core: KernelCosts, pixels: int) -> float:

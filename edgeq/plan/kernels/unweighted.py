@@ -54,7 +54,11 @@ def _cycles(layer: Layer, core: KernelCosts) -> float:
     output = layer.output
     match layer:
         case Input():
-            each = {2: by_core(core, 1.7, 3.8), 8: 1.5 if output.high == 255 else 3.3, 32: 6 if output.is_float else 22}[output.bits]
+            each = {
+                2: by_core(core, 1.7, 3.8),
+                8: 1.5 if output.high == 255 else 3.3,
+                32: 6 if output.is_float else 22,
+            }[output.bits]
         case Output():
             return 80 + output.size * (by_core(core, 1.5, 2.5) if output.is_codes else 5.5)
         case SumPool() if layer.inputs[0].is_codes:
