@@ -1,11 +1,13 @@
 """`edgeq export`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
 from edgeq.api.model import ModelLike, compiled
 from edgeq.compiler.exporting import ExportResult, export_model
 from edgeq.compiler.planning import PlanOptions
+from edgeq.data import Data
 from edgeq.files import DEFAULT_FOLDER, PathLike
 
 __all__ = ["ExportResult", "export"]
@@ -20,6 +22,10 @@ def export(
     board: PathLike | None = None,
     all_kernels: bool = False,
     agent: bool = False,
+    mean: float | Sequence[float] | None = None,
+    std: float | Sequence[float] | None = None,
+    raw_type: str | None = None,
+    classes: Sequence[str] | None = None,
     output: PathLike = DEFAULT_FOLDER,
     **options: Unpack[PlanOptions],
 ) -> ExportResult:
@@ -28,10 +34,14 @@ def export(
     `name` starts the C names, and defaults to the model file's. Kernels are chosen for `core`, or
     as `build` chooses them for `board`, or else for a Cortex-M4. `all_kernels` is for firmware
     that will load other images. `agent` adds the serial agent, through which `bench`, `run`,
-    `evaluate` and `verify` reach that firmware. The options are those of `load`.
+    `evaluate` and `verify` reach that firmware.
+
+    `mean`, `std`, `raw_type` and `classes` are as in `Data`, for a model that stores none, such as
+    a TFLite one. Its sources then take raw data, by default uint8. The options are those of `load`.
     """
+    told = Data((), mean=mean, std=std, raw_type=raw_type, classes=classes)
     return export_model(
-        compiled(model, options),
+        compiled(model, options).told(told),
         Path(output),
         format=format,
         name=name,

@@ -10,7 +10,7 @@ import edgeq
 from edgeq.errors import EdgeqError
 
 
-def _names(text: str | None) -> list[str] | None:
+def listed_names(text: str | None) -> list[str] | None:
     """Names with commas between them. One that has a comma itself stands in double quotes."""
     if text is None:
         return None
@@ -18,7 +18,7 @@ def _names(text: str | None) -> list[str] | None:
     return [name.strip() for name in next(rows) or [""]]
 
 
-def _numbers(option: str, text: str | None) -> list[float] | None:
+def listed_numbers(option: str, text: str | None) -> list[float] | None:
     try:
         return None if text is None else [float(part) for part in text.split(",")]
     except ValueError:
@@ -92,14 +92,14 @@ class DataOptions:
         self._stated = {
             "labels": labels,
             "split": split,
-            "classes": _names(classes),
-            "mean": _numbers("--mean", mean),
-            "std": _numbers("--std", std),
+            "classes": listed_names(classes),
+            "mean": listed_numbers("--mean", mean),
+            "std": listed_numbers("--std", std),
             "raw_type": raw_type,
             "layout": layout,
             "resize": resize,
             "color": color,
-            "columns": _names(columns),
+            "columns": listed_names(columns),
             "header": header,
             "label_column": label_column,
             "group_column": group_column,

@@ -32,6 +32,7 @@ _MEANINGS: dict[str, dict[str, str | None]] = {
     "build": {"folder": "output"},
     "eval": {"folder": "output"},
     "emulate": {"board": None},
+    "export": dict.fromkeys(["mean", "std", "raw-type", "classes"]),  # they describe the data
     "quantize": _MAKING | {"board": None},  # a board changes what --max-drop looks for
     "train": _MAKING,
     "tune": {"tuning": "output"},

@@ -13,13 +13,15 @@ from edgeq.compiler.planning import Planning, PlanOptions, open_host
 from edgeq.compiler.profiles import Profile
 from edgeq.data import Data, DataLike, Dataset, InputSpec, open_dataset, shape_of
 from edgeq.data.dataset import plain_floats
-from edgeq.errors import inform
+from edgeq.data.options import has_scaling, stated
+from edgeq.errors import EdgeqError, inform
 from edgeq.files import PathLike, source_digests
 from edgeq.frontend import at_shape, parse_graph, read_graph
 from edgeq.frontend.graph import Graph
 from edgeq.host.processor import thread_limit
 from edgeq.lower import Lowered
 from edgeq.network import Network
+from edgeq.preprocessing import Preprocessing
 from edgeq.tasks import task_of
 
 
@@ -71,6 +73,27 @@ class CompiledModel:
         return CompiledModel(
             self._given_graph, self.title, self.options | options, self.path, self.sources
         )
+
+    def told(self, data: Data) -> "CompiledModel":
+        """The model with any scaling and class names that `data` states in place of its own."""
+        graph = self._given_graph
+        if has_scaling(data):
+            stored = graph.preprocessing or Preprocessing(
+                is_channels_last=self.spec.is_channels_last
+            )
+            scaling = stated(data, stored)
+            raw_type = scaling.raw_type or stored.raw_type or "uint8"
+            graph = replace(graph, preprocessing=replace(scaling, raw_type=raw_type))
+        if data.classes is not None:
+            count = max(output.class_count for output in self.lowered.outputs)
+            if isinstance(data.classes, str) or len(data.classes) != count:
+                raise EdgeqError(
+                    f"The model {self.title} scores {count} classes. Give a list of as many names."
+                )
+            graph = replace(graph, classes=tuple(map(str, data.classes)))
+        if graph is self._given_graph:
+            return self
+        return CompiledModel(graph, self.title, self.options, self.path, self.sources)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the Graph alone. The open runtimes belong to this process."""

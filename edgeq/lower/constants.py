@@ -9,6 +9,8 @@ from edgeq.ops.chain import Chain
 from edgeq.ops.grids import Floats
 from edgeq.ops.moves import Index
 
+MOST_PLAIN_STEPS = 15
+"""The largest multiple of a unit in plain weights that count as quantized: DoReFa's at 4 bits."""
 _WIDE_BITS = 22
 """The bits and the sign of a constant that is on no grid. Its product with a byte fits 31 bits."""
 

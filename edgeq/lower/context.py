@@ -1,5 +1,6 @@
 """The state of one lowering: the values found so far, and the layers that compute them."""
 
+from collections.abc import Callable
 from typing import assert_never
 
 import numpy as np
@@ -22,6 +23,9 @@ from edgeq.ops.problems import PerPixelError, TooLargeError, UnsupportedError, U
 from edgeq.ops.quantizers import Quantizer
 
 
+Apply = Callable[["Lowering", str, Activation, Chain], Activation]
+
+
 class RelayoutError(Exception):
     """Asks for the lowering to start again, with the input laid out as its first reader sees it."""
 
@@ -31,10 +35,12 @@ class RelayoutError(Exception):
 
 class Lowering:
     def __init__(
-        self, graph: Graph, is_channels_last: bool, view: Index | None, any_size: bool
+        self, graph: Graph, is_channels_last: bool, view: Index | None, any_size: bool, apply: Apply
     ) -> None:
         """`view` shows a sample's places as the input tensor's channels and sides. Without one,
-        the channels are the first or the last axis, until a reader asks for another layout."""
+        the channels are the first or the last axis, until a reader asks for another layout.
+        `apply` lowers the functions of an input that has no quantizer."""
+        self._apply = apply
         self.graph, self.any_size, self.sample_shape = graph, any_size, graph.input_shape[1:]
         index = np.arange(np.prod(self.sample_shape)).reshape(self.sample_shape)
         self._may_relayout, self._last_first = view is None, np.moveaxis(index, -1, 0)
@@ -115,13 +121,15 @@ class Lowering:
             raise UnsupportedError(
                 f"it reads the float input, which {self.input[0]!r} quantizes. Branch after that."
             )
+        seen = self.input_seen_as(value)
+        chain = Chain().then("add", lowest or 0) + value.chain.select(value.index)
         try:
-            chain = Chain().then("add", lowest or 0) + value.chain.select(value.index)
-            return self.input_seen_as(value).with_elementwise(chain)
+            return seen.with_elementwise(chain)
         except PerPixelError:
-            if self._may_relayout:
+            rows = (x.reshape(-1, self.sample_shape[-1]) for _, x in value.chain.functions)
+            if self._may_relayout and all((x == x[0]).all() for x in rows):
                 raise RelayoutError(self._last_first) from None
-            raise
+        return self._apply(self, name, seen, chain)
 
     def offer_layout(self, value: Activation) -> None:
         """`value` is about to be moved into channels-first order. If it is the input and nothing

@@ -12,7 +12,7 @@ from edgeq.frontend.graph import Graph
 from edgeq.lower.blending import lower_blend
 from edgeq.lower.coding import InputCoding, OutputCoding
 from edgeq.lower.context import Lowering, RelayoutError
-from edgeq.lower.elementwise import lower_elementwise, lower_sum
+from edgeq.lower.elementwise import applied, lower_elementwise, lower_sum
 from edgeq.lower.layout import first_map, has_channels_last, in_source_order
 from edgeq.lower.linear import lower_linear
 from edgeq.lower.outputs import lower_inner_softmax, lower_rank, lower_softmax, tail_of
@@ -145,7 +145,7 @@ class _Driver:
         return self._lower(True, np.moveaxis(np.arange(np.prod(shape)).reshape(shape), -1, 0))
 
     def _lower(self, is_channels_last: bool, view: Index | None) -> Lowered:
-        state = Lowering(self._graph, is_channels_last, view, self._any_size)
+        state = Lowering(self._graph, is_channels_last, view, self._any_size, applied)
         self._lower_ops(state)
         tensors: dict[Tensor, str] = {}
         outputs = tuple(_output(state, name, tensors) for name in self._graph.outputs)

@@ -14,7 +14,7 @@ from edgeq.lower.pairs import combined, unclamped
 from edgeq.lower.requantize import real_range
 from edgeq.lower.values import Activation, Dynamic, Tail, Value, in_storage_order
 from edgeq.ops import Elementwise, Sum
-from edgeq.ops.chain import Function, Kind
+from edgeq.ops.chain import Chain, Function, Kind
 from edgeq.ops.grids import Floats
 from edgeq.ops.problems import PerPixelError, UnsupportedError
 
@@ -53,12 +53,20 @@ def lower_elementwise(state: Lowering, op: Elementwise) -> Value:
     value = state.value(op)
     if isinstance(value, Tail):
         return value.then(op)
+    if isinstance(value, Activation):
+        return applied(state, op.name, value, op.chain)
     for function in op.chain.functions:
+        value = then(value, *function)
+    return value
+
+
+def applied(state: Lowering, name: str, value: Activation, chain: Chain) -> Activation:
+    """The value after functions whose operands broadcast against the source tensor."""
+    for function in chain.functions:
         if function.runs_along_several_axes and _is_per_pixel(value, function.operand):
-            assert isinstance(value, Activation)
-            value = _per_pixel(state, op.name, value, function)
+            value = _per_pixel(state, name, value, function)
             continue
-        value = ready_for(state, op.name, value, [without_repeats(function.operand)])
+        value = ready_for(state, name, value, [without_repeats(function.operand)])
         if not _is_idle_clamp(value, function):
             value = then(value, *function)
     return value
@@ -85,10 +93,10 @@ def _per_pixel(state: Lowering, name: str, value: Activation, function: Function
     return added(state, name, above, combined(state, name, "product", below, other))
 
 
-def _is_idle_clamp(value: Dynamic, function: Function) -> bool:
+def _is_idle_clamp(value: Activation, function: Function) -> bool:
     """Whether it never takes effect, like a Relu of unsigned codes. Leaving it out keeps the
     chain linear."""
-    if function.kind not in ("max", "min") or not isinstance(value, Activation) or value.is_float:
+    if function.kind not in ("max", "min") or value.is_float:
         return False
     (low, high), bounds = real_range(value), value.spread(function.operand)
     return bool((low >= bounds if function.kind == "max" else high <= bounds).all())

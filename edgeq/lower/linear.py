@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from edgeq.lower.constants import common_units
+from edgeq.lower.constants import MOST_PLAIN_STEPS, common_units
 from edgeq.lower.context import Lowering
 from edgeq.lower.elementwise import then
 from edgeq.lower.movement import channels_first_of
@@ -13,9 +13,6 @@ from edgeq.lower.values import Activation, channels_first
 from edgeq.network import Values, Window
 from edgeq.ops import Linear
 from edgeq.ops.grids import Floats
-
-_MOST_STEPS = 15
-"""The largest multiple in a plain constant of DoReFa's 4 bits, which are odd numbers."""
 
 
 def lower_linear(state: Lowering, op: Linear) -> Activation:
@@ -45,7 +42,7 @@ def _weights(op: Linear) -> tuple[Values, Floats]:
     if (sizes == sizes[:, :1]).all():
         return np.where(real < 0, -1, 1).astype(np.int16), sizes[:, 0]
     is_whole = not (sizes % 1).any() and sizes.max() <= 128
-    if not is_whole and (units := common_units(real, _MOST_STEPS)) is not None:
+    if not is_whole and (units := common_units(real, MOST_PLAIN_STEPS)) is not None:
         return np.rint(real / units[:, None]).astype(np.int16), units
     return real.astype(np.int16 if is_whole else np.float32), np.ones(len(real))
 

@@ -24,6 +24,7 @@ from edgeq.ops.types import (
     Rearrange,
     Reduce,
     Softmax,
+    Stepped,
     Sum,
     Truncate,
 )
@@ -46,6 +47,7 @@ __all__ = [
     "Rearrange",
     "Reduce",
     "Softmax",
+    "Stepped",
     "Sum",
     "Sweep",
     "Truncate",

@@ -239,6 +239,14 @@ class Quantize(_Op):
 
 
 @dataclass(frozen=True, eq=False)
+class Stepped(Quantize):
+    """Sign or Round, with which a float graph quantizes itself. `quantize` keeps it as it is."""
+
+    kind: Literal["bipolar", "step", "ternary", "round"]
+    """A "ternary" one gives the sign plus one, and a "step" is 1 above zero."""
+
+
+@dataclass(frozen=True, eq=False)
 class Truncate(_Op):
     """QONNX's Trunc: rounds to the integers of `scale` and `zero`, and drops their low bits. Its
     output is integers too."""
@@ -297,7 +305,7 @@ class Rank(_Op):
 
 
 FloatOp = Linear | Elementwise | Sum | Combine | Blend | Rearrange | Pooling | Reduce | InnerSoftmax
-Op = FloatOp | FakeQuant
+Op = FloatOp | FakeQuant | Stepped
 """What the quantizer and training work on."""
 GraphOp = FloatOp | Quantize | Truncate | Softmax | Rank
 """What a Graph is read into, and the lowering works on."""

@@ -21,6 +21,7 @@ from edgeq.ops import (
     Pooling,
     Rearrange,
     Reduce,
+    Stepped,
     Sum,
 )
 from edgeq.ops.grids import Grid, Range, Scheme
@@ -112,7 +113,7 @@ def _fit(
         case FakeQuant():
             op = replace(op, grid=op.grid or rule.grid(inputs[0], op.scheme))
             return op, exact_inputs[0], _applied(op, inputs)
-        case Linear() if not op.precision.is_float:
+        case Linear() if not op.precision.is_float and op.scale is None:
             target = _applied(op, exact_inputs)
             op = compensated(op, inputs[0], target) if compensates else rounded(op)
             op, output = _rescaled(op, _applied(op, inputs), target)
@@ -127,6 +128,7 @@ def _fit(
             | Pooling()
             | Reduce()
             | InnerSoftmax()
+            | Stepped()
         ):
             target = _applied(op, exact_inputs)
             op = rounded(op) if isinstance(op, Linear) else op

@@ -9,9 +9,10 @@ import numpy as np
 from edgeq.csource import FORMAT
 from edgeq.errors import EdgeqError
 from edgeq.lower.requantize import INT32_MAX
-from edgeq.ops import Linear
+from edgeq.ops import Linear, Stepped
 from edgeq.ops.precision import FP16, FP32, INT8, Precision, parse_precision
 from edgeq.quantizer.net import Net
+from edgeq.quantizer.roles import keeps_codes
 
 Overrides = Mapping[str, str] | Mapping[int, str] | Mapping[str | int, str]
 Pins = Mapping[str, tuple[Precision, str | None]]
@@ -49,13 +50,27 @@ def with_precisions(net: Net, mode: Precision, pins: Pins) -> Net:
     inner = set().union(*fed_by.values())
     layers: dict[str, Linear] = {}
     for layer in net.layers:
+        if layer.scale is not None and layer.name not in pins and not mode.is_float:
+            precision = replace(layer.precision, input_bits=_given_bits(net, layer.inputs[0]))
+            layers[layer.name] = replace(layer, precision=precision, reason="it was trained so")
+            continue
         precision, reason = pins.get(layer.name) or _by_place(
             layer, mode, [layers[name] for name in fed_by[layer.name]], layer.name not in inner
         )
         while problem := _without_kernel(layer, precision):
             precision, reason = problem
-        layers[layer.name] = replace(layer, precision=precision, reason=reason)
+        layers[layer.name] = replace(layer, precision=precision, reason=reason, scale=None)
     return net.with_ops(layers[op.name] if isinstance(op, Linear) else op for op in net.ops)
+
+
+def _given_bits(net: Net, name: str) -> int:
+    """The bits of the source's own quantizer that a tensor comes from, or else 8."""
+    for op in reversed(net.ops):
+        if op.output == name and isinstance(op, Stepped):
+            return min(max((op.quantizer.high - op.quantizer.low).bit_length(), 2), 8)
+        if op.output == name and keeps_codes(op):
+            name = op.inputs[0]
+    return 8
 
 
 def _by_place(
@@ -72,9 +87,7 @@ def _by_place(
     if layer.groups > 1 and mode.weight_bits <= 2 and not _is_packed_depthwise(layer, mode):
         return INT8, f"there is no fast {mode} kernel for groups of its shape"
     if layer.has_gaps and mode.weight_bits == 1:
-        return replace(
-            mode, weight_bits=2
-        ), "its kernel is no multiple of its stride, so it has zeros"
+        return replace(mode, weight_bits=2), "its transposed kernel has gaps, which need a zero"
     return mode, None
 
 

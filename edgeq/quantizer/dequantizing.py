@@ -17,12 +17,13 @@ from edgeq.ops import (
     Quantize,
     Rank,
     Softmax,
+    Stepped,
     Sum,
     Truncate,
 )
 from edgeq.ops.quantizers import Quantizer
 
-RealOp = FloatOp | Softmax | Rank
+RealOp = FloatOp | Stepped | Softmax | Rank
 
 _FEWEST_LEVELS = 254
 """A narrower quantizer shaped the training, so the model would be another without it."""
@@ -38,7 +39,7 @@ def without_quantizers(ops: Sequence[GraphOp], outputs: Sequence[str], title: st
     for op in _checked(ops, title):
         op = replace(op, inputs=tuple(same.get(name, name) for name in op.inputs))
         source = quantizers.get(op.inputs[0])
-        if isinstance(op, Quantize):
+        if isinstance(op, Quantize) and not isinstance(op, Stepped):
             quantizers[op.output] = op
             chain = _clamp(op, sums).then("div", op.quantizer.scale).then("add", op.quantizer.zero)
             op = Elementwise(op.name, op.inputs, op.output, op.shape, chain)
@@ -61,7 +62,7 @@ def _checked(ops: Iterable[GraphOp], title: str) -> Iterator[RealOp | Quantize]:
         is_narrow = isinstance(op, Quantize) and (
             op.quantizer.rounding is None or op.quantizer.high - op.quantizer.low < _FEWEST_LEVELS
         )
-        if is_narrow or isinstance(op, Truncate):
+        if (is_narrow and not isinstance(op, Stepped)) or isinstance(op, Truncate):
             raise EdgeqError(
                 f"The model {title} is already quantized to under 8 bits, at {op.name!r}. Run it "
                 "as it is, or give the float or int8 model that it was made from."
@@ -86,4 +87,4 @@ def _undoes(chain: Chain, quantizer: Quantizer) -> bool:
 def _bounds_below(op: GraphOp) -> bool:
     if isinstance(op, Elementwise):
         return bool(np.min(op.chain.bounds(np.array(-np.inf), np.array(np.inf))[0]) >= 0)
-    return isinstance(op, Softmax | InnerSoftmax | Rank)
+    return isinstance(op, Softmax | InnerSoftmax | Rank | Stepped)

@@ -8,7 +8,7 @@ from typing import assert_never
 
 import numpy as np
 
-from edgeq.ops import Elementwise, Linear, Op, Rank, Rearrange, Reduce, Softmax
+from edgeq.ops import Elementwise, Linear, Op, Rank, Rearrange, Reduce, Softmax, Stepped
 from edgeq.ops.grids import TINY, Floats, Range
 from edgeq.ops.types import SampleShape
 from edgeq.quantizer.roles import Role, role_of
@@ -93,6 +93,8 @@ class Net:
                         ends = np.append(ends, op.fill)
                 case Role.SOFTMAX:
                     ends = np.array([0, 1])
+                case Role.QUANTIZER if isinstance(op, Stepped):
+                    ends = np.array([op.quantizer.low, op.quantizer.high])
                 case Role.QUANTIZER:
                     pass
                 case _:

@@ -18,6 +18,7 @@ from edgeq.ops import (
     Pooling,
     Rearrange,
     Reduce,
+    Stepped,
 )
 from edgeq.ops.grids import Scheme
 from edgeq.ops.names import Names
@@ -25,7 +26,14 @@ from edgeq.ops.precision import FLOAT_BITS
 from edgeq.quantizer.choice import feeders
 from edgeq.quantizer.entry import entry_tensor
 from edgeq.quantizer.net import Net
-from edgeq.quantizer.roles import Role, is_average, multiplies_codes, only_selects, role_of
+from edgeq.quantizer.roles import (
+    Role,
+    is_average,
+    keeps_codes,
+    multiplies_codes,
+    only_selects,
+    role_of,
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,8 @@ class _Form:
     is_averaged: bool = False
     is_monotonic: bool = True
     """Whether a max-pool may go in front of the functions that it follows."""
+    is_given: bool = False
+    """Whether it is the codes of the source's own quantizer, which need no other."""
 
 
 def with_quantizers(net: Net, wide: Scheme) -> Net:
@@ -58,7 +68,7 @@ class _Placer:
         """The input bits of the widest layer that a tensor reaches."""
         for op in reversed(net.ops):
             bits = op.precision.input_bits if isinstance(op, Linear) else self._needs[op.output]
-            bits = max(bits, 8) if multiplies_codes(op) else bits
+            bits = max(bits, 8) if multiplies_codes(op) or isinstance(op, Stepped) else bits
             for name in op.inputs:
                 self._needs[name] = max(self._needs.get(name, 0), bits)
         self._to_share = {x.inputs[0] for x in net.layers if not x.precision.is_float}
@@ -75,6 +85,7 @@ class _Placer:
         net, fed_by = self._net, feeders(self._net)
         entry = entry_tensor(net)
         has_codes = any(not fed_by[x.name] and not x.precision.is_float for x in net.layers)
+        has_codes &= not all(isinstance(op, Stepped) for op in net.ops if entry in op.inputs)
         shared: dict[str, str] = {}
 
         def share(name: str) -> None:
@@ -127,7 +138,7 @@ class _Placer:
         form, scheme = self._forms[name], self._wide if bits == 8 else Scheme(bits)
         if form.is_curved and not is_input:
             scheme = replace(scheme, bits=min(scheme.bits, 8))
-        if bits == FLOAT_BITS or form.levels <= scheme.levels:
+        if bits == FLOAT_BITS or form.is_given or form.levels <= scheme.levels:
             return name
         if (name, scheme) not in self._made:
             output = self._made[name, scheme] = self._names.new(f"{name}_quantized")
@@ -140,6 +151,10 @@ class _Placer:
 
     def _form_of(self, op: Op) -> _Form:
         forms = [self._forms[name] for name in op.inputs]
+        if isinstance(op, Stepped):
+            return _Form(op.quantizer.high - op.quantizer.low, is_given=True)
+        if forms[0].is_given and keeps_codes(op):
+            return forms[0]
         mixed = _Form(
             is_float=any(form.is_float for form in forms),
             is_curved=any(form.is_curved for form in forms),

@@ -7,6 +7,7 @@ import numpy as np
 
 from edgeq.errors import EdgeqError
 from edgeq.frontend.graph import Graph
+from edgeq.lower.constants import MOST_PLAIN_STEPS, common_units
 from edgeq.ops import (
     Blend,
     Combine,
@@ -20,9 +21,11 @@ from edgeq.ops import (
     Rearrange,
     Reduce,
     Softmax,
+    Stepped,
     Sum,
 )
-from edgeq.ops.grids import Floats
+from edgeq.ops.grids import TINY, Floats
+from edgeq.ops.precision import Precision
 from edgeq.ops.reading import read_ops, report
 from edgeq.quantizer.dequantizing import without_quantizers
 from edgeq.quantizer.net import Net, TailOp
@@ -48,6 +51,12 @@ def read_net(graph: Graph, title: str) -> Net:
             case Linear():
                 weights, bias = op.weights.astype(np.float32), op.bias.astype(np.float32)
                 ops.append(replace(op, weights=weights, bias=bias, scale=None))
+            case Stepped() if source:
+                raise EdgeqError(
+                    f"The model {title} rounds its scores, at {op.name!r}. End it before."
+                )
+            case Stepped():
+                ops.append(op)
             case Elementwise():
                 ops.append(_compacted(op))
             case Sum() | Combine() | Blend() | Rearrange() | Pooling() | Reduce() | InnerSoftmax():
@@ -69,7 +78,21 @@ def read_net(graph: Graph, title: str) -> Net:
         raise EdgeqError(
             f"The model {title} has no convolution or dense layer to quantize. Run it as it is."
         )
-    return _with_folded_scaling(net)
+    net = _with_folded_scaling(net)
+    if any(isinstance(op, Stepped) for op in net.ops):
+        return net.with_ops(_as_trained(op) if isinstance(op, Linear) else op for op in net.ops)
+    return net
+
+
+def _as_trained(layer: Linear) -> Linear:
+    """A layer that Larq trained with narrow weights gets their scale, and so keeps them."""
+    rows = layer.weights.reshape(len(layer.bias), -1)
+    if (units := common_units(rows, MOST_PLAIN_STEPS)) is None:
+        return layer
+    sizes = np.rint(np.abs(rows) / units[:, None])[is_used := rows.any(axis=1)]
+    bits = 1 if (sizes == 1).all() else int(sizes.max()).bit_length() + 1
+    scale = np.where(is_used, units, TINY).astype(np.float32)
+    return replace(layer, scale=scale, precision=Precision(bits, 8))
 
 
 def _compacted(op: Elementwise) -> FloatOp:

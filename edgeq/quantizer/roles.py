@@ -14,6 +14,7 @@ from edgeq.ops import (
     Pooling,
     Rearrange,
     Reduce,
+    Stepped,
     Sum,
 )
 
@@ -41,7 +42,7 @@ def role_of(op: Op) -> Role:
     match op:
         case Linear():
             return Role.LAYER
-        case FakeQuant():
+        case FakeQuant() | Stepped():
             return Role.QUANTIZER
         case Elementwise():
             return Role.FUNCTION
@@ -81,3 +82,10 @@ def multiplies_codes(op: Op) -> bool:
     if isinstance(op, Elementwise):
         return any(function.runs_along_several_axes for function in op.chain.functions)
     return isinstance(op, Blend) or role_of(op) is Role.PRODUCT
+
+
+def keeps_codes(op: Op) -> bool:
+    """Whether it only scales, pads or picks from one tensor, as Larq does behind its quantizers."""
+    if isinstance(op, Elementwise):
+        return op.chain.is_affine and all(x.size == 1 for _, x in op.chain.functions)
+    return len(op.inputs) == 1 and role_of(op) in (Role.SELECTION, Role.FILL)

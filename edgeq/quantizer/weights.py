@@ -59,6 +59,8 @@ def with_integers(layer: Linear, integers: Floats, scale: Floats, bias: Floats) 
 
 def rounded(layer: Linear) -> Linear:
     """Each weight goes to its nearest value."""
+    if layer.scale is not None:
+        return layer
     if layer.precision.is_float:
         dtype = np.float16 if layer.precision == FP16 else np.float32
         return replace(layer, weights=layer.weights.astype(dtype).astype(np.float32))

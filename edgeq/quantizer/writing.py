@@ -19,6 +19,7 @@ from edgeq.ops import (
     Rearrange,
     Reduce,
     Softmax,
+    Stepped,
     Sum,
     Sweep,
     moves,
@@ -66,6 +67,8 @@ class _Writer:
                 self._layer(op, inputs[0], output)
             case FakeQuant():
                 self._quantizer(op, inputs[0], output)
+            case Stepped():
+                self._stepped(op, inputs[0], output)
             case Elementwise():
                 self._chain(op, inputs[0], output)
             case Sum():
@@ -110,6 +113,20 @@ class _Writer:
         numbers = (np.array(float(x)) for x in (grid.scale, grid.zero, grid.scheme.bits))
         attributes = _quant_attributes(grid.scheme.is_signed, is_narrow=False)
         self._file.node(output, "Quant", [source, *numbers], output, **attributes)
+
+    def _stepped(self, op: Stepped, source: str, output: str) -> None:
+        file, one = self._file, np.array(1.0)
+        match op.kind:
+            case "bipolar":
+                file.node(op.name, "BipolarQuant", [source, one], output)
+            case "step":
+                file.node(op.name, "Sign", [source], output)
+            case "ternary":
+                file.node(op.name, "Add", [file.node(op.name, "Sign", [source]), one], output)
+            case "round":
+                file.node(op.name, "Round", [source], output)
+            case _:
+                assert_never(op.kind)
 
     def _weights(self, layer: Linear) -> Operand:
         """The weights in ONNX's layout, behind their quantizer if they have one."""

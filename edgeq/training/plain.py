@@ -19,6 +19,7 @@ from edgeq.ops import (
     Pooling,
     Rearrange,
     Reduce,
+    Stepped,
     Sum,
     Sweep,
 )
@@ -75,6 +76,8 @@ class PlainOp(nn.Module):
                 return functools.reduce(torch.sub if op.subtracts else torch.add, inputs)
             case InnerSoftmax():
                 return (x - x.logsumexp(op.axes, keepdim=True)).exp()
+            case Stepped():
+                return _stepped(op, x)
             case Combine():
                 return _COMBINATIONS[op.kind](*inputs)
             case Blend():
@@ -113,7 +116,7 @@ def _constants(op: Op) -> list[Array]:
             return [] if op.index is None else [op.index.ravel() + 1]
         case Blend():
             return [x for taps in op.taps for x in (taps.places, taps.weights.astype(np.float32))]
-        case Sum() | Combine() | Reduce() | InnerSoftmax() | FakeQuant():
+        case Sum() | Combine() | Reduce() | InnerSoftmax() | Stepped() | FakeQuant():
             return []
         case _:
             assert_never(op)
@@ -152,6 +155,23 @@ def _applied(function: Function, x: Tensor, operand: Tensor) -> Tensor:
             return x.square()
         case _:
             assert_never(function.kind)
+
+
+def _stepped(op: Stepped, x: Tensor) -> Tensor:
+    """The gradient passes straight through: as in Larq, a sign's only from -1 to 1."""
+    match op.kind:
+        case "bipolar":
+            steps = torch.where(x < 0, -1.0, 1.0)
+        case "step":
+            steps = x.sign()
+        case "ternary":
+            steps = x.sign() + 1
+        case "round":
+            steps = x.round()
+        case _:
+            assert_never(op.kind)
+    smooth = x if op.kind == "round" else x.clamp(-1, 1)
+    return steps.detach().to(x.dtype) + (smooth - smooth.detach())
 
 
 def _pooled(op: Pooling, x: Tensor, constants: list[Tensor]) -> Tensor:

@@ -99,6 +99,29 @@ CASES = [
     ),
     ("RESHAPE", [ints(1, 12, 2, 8)], (1, 12, 2, 8), None, {}),
     ("TRANSPOSE", [ints(0, 2, 3, 1)], (1, 8, 4, 6), None, {}),
+    *((kind, [], INPUT, None, {}) for kind in ("HARD_SWISH", "ELU", "ABS", "SQUARE")),
+    ("GELU", [], INPUT, "Gelu", {"approximate": True}),
+    ("MUL", [0], INPUT, "Mul", {}),
+    ("MAXIMUM", [0], INPUT, None, {}),
+    ("MINIMUM", [normal(8, 1)], INPUT, None, {}),
+    ("PRELU", [normal(*INPUT[1:])], INPUT, None, {}),
+    ("CONCATENATION", [normal(1, 6, 8, 2)], (1, 6, 8, 6), "Concatenation", {"axis": 3}),
+    ("MIRROR_PAD", [ints([0, 0], [1, 3], [2, 0], [0, 0])], (1, 10, 10, 4), "MirrorPad", {"mode": 1}),
+    ("TILE", [ints(1, 2, 1, 3)], (1, 12, 8, 12), None, {}),
+    ("GATHER", [ints(3, 0)], (1, 6, 2, 4), "Gather", {"axis": 2}),
+    ("PACK", [0], (1, 6, 2, 8, 4), "Pack", {"axis": 2, "valuesCount": 2}),
+    ("BATCH_MATMUL", [normal(3, 4)], (1, 6, 8, 3), "BatchMatMul", {"adjY": True}),
+    (
+        "STRIDED_SLICE",
+        [ints(0, 0, -1), ints(0, 0, 0), ints(1, 1, 1)],
+        (1, 6, 8, 1),
+        "StridedSlice",
+        {"ellipsisMask": 1, "newAxisMask": 2, "shrinkAxisMask": 4},
+    ),
+    *(
+        ("RESIZE_BILINEAR", [ints(4, 19)], (1, 4, 19, 4), "ResizeBilinear", fields)
+        for fields in ({}, {"halfPixelCenters": True}, {"alignCorners": True})
+    ),
     ("SOFTMAX", [], INPUT, "Softmax", {"beta": 0.5}),
 ]
 
@@ -131,6 +154,51 @@ def test_float_operators_are_quantized_to_standard_onnx(
     assert not float_kernels(small.output)
     for name, theirs in on_qonnx(small.output, samples[:1]).items():
         assert np.allclose(theirs, on_host(small.output, samples[:1])[name], atol=1e-4)
+
+
+@pytest.mark.parametrize(("padding", "sides"), [(SAME, (12, 8)), (SAME, (11, 8)), (VALID, (14, 9))])
+def test_a_transposed_convolution(tmp_path, padding, sides):
+    file, shape = File(), (1, *sides, 5)
+    inputs = [ints(*shape), normal(5, 3, 2, 4), 0, normal(5)]
+    y = file.op("TRANSPOSE_CONV", inputs, shape, "TransposeConv", padding=padding, **STRIDES)
+    agrees(file.save(tmp_path / "m.tflite", y))
+
+
+def test_a_dilated_convolution_as_the_converter_writes_it(tmp_path):
+    file, blocks = File(), ints(2, 3)
+    x = file.op("SPACE_TO_BATCH_ND", [0, blocks, ints([2, 2], [3, 4])], (6, 5, 5, 4))
+    inputs, fields = [x, normal(5, 3, 3, 4), normal(5)], {"strideH": 1, "strideW": 1}
+    x = file.op("CONV_2D", inputs, (6, 3, 3, 5), "Conv2D", padding=VALID, **fields)
+    y = file.op("BATCH_TO_SPACE_ND", [x, blocks, ints([0, 0], [0, 1])], (1, 6, 8, 5))
+    agrees(file.save(tmp_path / "m.tflite", y))
+    pooled = file.op("MEAN", [x, ints(1, 2)], (6, 5), "Reducer")
+    with pytest.raises(edgeq.EdgeqError, match="follows SPACE_TO_BATCH_ND"):
+        edgeq.load(file.save(tmp_path / "m.tflite", pooled))
+
+
+def test_a_dense_layer_over_a_sequence_whose_shapes_are_computed(tmp_path):
+    file, whole = File((1, 7, 3)), {"output": {"dtype": np.int32}}
+    sizes = file.op("SHAPE", [0], (3,), "Shape", outType=schema.TensorType.INT32, **whole)
+    outer = file.op("GATHER", [sizes, ints(0, 1)], (2,), "Gather", **whole)
+    count = file.op("REDUCE_PROD", [outer, ints(0)], (), "Reducer", **whole)
+    flat = file.op("PACK", [count, np.array(3)], (2,), "Pack", valuesCount=2, **whole)
+    rows = file.op("RESHAPE", [0, flat], (1, 1))
+    sums = file.op("FULLY_CONNECTED", [rows, normal(5, 3), -1], (1, 5), "FullyConnected")
+    again = file.op("CONCATENATION", [outer, ints(5)], (3,), "Concatenation", **whole)
+    y = file.op("RESHAPE", [sums, again], (1, 7, 5))
+    for tensor, signature in (rows, [-1, -1]), (sums, [-1, 5]), (y, [-1, 7, 5]):
+        file.graph.tensors[tensor].shapeSignature = signature
+    agrees(file.save(tmp_path / "m.tflite", y))
+
+
+def test_a_sound_file_with_state_is_not_called_damaged(tmp_path):
+    file = File()
+    handle = file.op("VAR_HANDLE", [], (), output={"dtype": np.int32})
+    y = file.op("ADD", [0, file.op("READ_VARIABLE", [handle], INPUT)], INPUT, "Add")
+    file.op("ASSIGN_VARIABLE", [handle, y], INPUT)
+    file.graph.operators[-1].outputs = []
+    with pytest.raises(edgeq.EdgeqError, match=r"READ_VARIABLE\).*without state"):
+        edgeq.load(file.save(tmp_path / "m.tflite", y))
 
 
 def test_split_and_arg_max(tmp_path):

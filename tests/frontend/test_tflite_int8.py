@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 import edgeq
+from edgeq.host.runtime import HostRuntime
+from edgeq.plan.image import Image
+from testkit.float_models import float_kernels
 from testkit.tflite_files import RELU, RELU6, SAME, File, ints, litert_output
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* is clipped")
@@ -97,6 +100,41 @@ def mean(file):
     return file.op("MEAN", [0, ints(1)], (1, 16, 8), "Reducer", file.grid(0.008))
 
 
+def transposed(file):
+    weights, bias = file.weights_and_bias((5, 3, 4, 8))
+    inputs, fields = [ints(1, 32, 32, 5), weights, 0, bias], {"strideH": 2, "strideW": 2}
+    output = file.grid(0.03)
+    return file.op("TRANSPOSE_CONV", inputs, (1, 32, 32, 5), "TransposeConv", output, **fields)
+
+
+def resized(**fields):
+    def graph(file):
+        inputs, shape = [0, ints(37, 11)], (1, 37, 11, 8)
+        return file.op("RESIZE_BILINEAR", inputs, shape, "ResizeBilinear", file.grid_of(0), **fields)
+
+    return graph
+
+
+def unary(kind, *slopes, options=None, grid=None, **fields):
+    def graph(file):
+        inputs = [0, *(file.constant(*shape, scale=0.005) for shape in slopes)]
+        output = grid and {"dtype": file.dtype, "scale": grid[0], "zero": grid[1] + file.lowest}
+        return file.op(kind, inputs, MAP, options, output or file.grid(0.02), **fields)
+
+    return graph
+
+
+WITHIN_ONE_CODE = {
+    "hard-swish": unary("HARD_SWISH"),
+    "logistic": unary("LOGISTIC", grid=(1 / 256, 0)),
+    "tanh": unary("TANH", grid=(1 / 128, 128)),
+    "leaky": unary("LEAKY_RELU", options="LeakyRelu", alpha=0.3),
+    "prelu": unary("PRELU", (1, 1, 8)),
+    "prelu for each element": unary("PRELU", MAP[1:]),
+    "relu6": unary("RELU6"),
+    "quantize": unary("QUANTIZE"),
+    "multiply by a constant": with_a_constant("MUL"),
+}
 EXACT = {
     "conv": conv,
     "depthwise": depthwise,
@@ -107,6 +145,8 @@ EXACT = {
     "add a constant": with_a_constant("ADD"),
     "subtract from a constant": with_a_constant("SUB", order=-1),
     "mean": mean,
+    "multiply": with_a_branch("MUL"),
+    "transposed": transposed,
 }
 
 
@@ -115,6 +155,19 @@ EXACT = {
 def test_operators_that_equal_litert(tmp_path, graph, dtype):
     file = Int8File(0, dtype=dtype)
     assert file.steps_apart(tmp_path / "m.tflite", graph(file), samples=4) == 0
+
+
+@pytest.mark.parametrize("fields", [{}, {"halfPixelCenters": True}, {"alignCorners": True}])
+def test_bilinear_resizing_equals_litert(tmp_path, fields):
+    file = Int8File(0)
+    assert file.steps_apart(tmp_path / "m.tflite", resized(**fields)(file)) == 0
+
+
+@pytest.mark.parametrize("graph", WITHIN_ONE_CODE.values(), ids=WITHIN_ONE_CODE)
+def test_the_other_operators_are_within_one_code(tmp_path, graph):
+    file = Int8File(0)
+    assert file.steps_apart(tmp_path / "m.tflite", graph(file)) <= 1
+    assert not float_kernels(tmp_path / "m.tflite")
 
 
 def test_a_sum_that_no_two_multipliers_fit_takes_three_steps(tmp_path, monkeypatch):
@@ -129,3 +182,25 @@ def test_a_sum_equals_litert_on_every_pair_of_codes(tmp_path):
         rows = np.arange(-128, 128, dtype=np.int8).repeat(256).reshape(1, 256, 256, 1)
         output = with_a_branch("ADD", rows.shape)(file)
         assert file.steps_apart(tmp_path / "m.tflite", output, given=rows) == 0
+
+
+@pytest.mark.slow
+def test_an_export_takes_raw_pixels_and_names_its_classes(tmp_path):
+    file = Int8File(0, (1, 2, 2, 3))
+    inputs = [0, *file.weights_and_bias((3, 12))]
+    scores = file.op("FULLY_CONNECTED", inputs, (1, 3), "FullyConnected", file.grid(0.02))
+    path, folder = file.save(tmp_path / "m.tflite", scores), tmp_path / "c"
+    scaling = {"mean": [120, 110, 100], "std": 58}
+    edgeq.export(path, format="c", output=folder, classes=["cat", "dog", "owl"], **scaling)
+    assert '"owl"' in (folder / "m_coding.c").read_text()
+    assert "typedef uint8_t m_input_t" in (folder / "m.h").read_text()
+
+    pixels = file.random.integers(0, 256, (1, 2, 2, 3), np.uint8)
+    runtime = HostRuntime(Image((folder / "m_image.eqb").read_bytes()))
+    runtime.write_input(pixels.tobytes())
+    runtime.run()
+    grid = file.grid_of(scores)
+    codes = edgeq.run(path, edgeq.Data(pixels, **scaling)).outputs / grid["scale"] + grid["zero"]
+    assert list(runtime.read_output()[:3]) == np.rint(codes[0] + 128).tolist()
+    with pytest.raises(edgeq.EdgeqError, match="scores 3 classes"):
+        edgeq.export(path, format="c", output=folder, classes=["cat", "dog"])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import edgeq
+from testkit.graphs import outputs_by_name
 
 FOLDERS = {"trained": 4, "exported": 11, "cases": 18, "bench": 9, "float": 9}
 # TFLite quantizes a hybrid layer's input on the fly, so only the top class must agree.
@@ -56,8 +57,23 @@ def test_cnv_fits_stm32(seeded_model):
     assert edgeq.info(seeded_model("cnv_w1a2"), board="stm32").fits
 
 
-@pytest.mark.parametrize("name", ["prelu_trained_f32.tflite", "torch_prelu_trained.onnx"])
-def test_trained_slopes_of_either_sign(corpus, name):
-    path = corpus / "field" / name
-    golden = np.load(path.with_suffix(".golden.npz"))
-    np.testing.assert_allclose(edgeq.load(path).run(golden["inputs"]), golden["outputs"], atol=1e-5)
+@pytest.mark.slow
+@pytest.mark.parametrize("folder", ["field", "zoo"])
+def test_what_exporters_really_write(corpus, folder):
+    """Those with state are refused. The int8 ones may be off by what their golden allows."""
+    paths = [x for x in (corpus / folder).iterdir() if x.suffix in (".onnx", ".tflite")]
+    assert len(paths) >= 9
+    for path in (x for x in sorted(paths) if "streaming" not in x.name):
+        golden, model = np.load(path.with_suffix(".golden.npz")), edgeq.load(path)
+        inputs, expected = golden["inputs"][:4], golden["outputs"][:4]
+        actual = outputs_by_name(model, inputs, "host")
+        actual = actual[str(golden.get("first_output", next(iter(actual))))]
+        tolerance = golden.get("tolerance", 1e-5 * max(1, np.abs(expected).max()))
+        np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance, err_msg=path.name)
+        assert edgeq.verify(model, inputs[:1]).verified, path
+
+
+@pytest.mark.parametrize("name", ["larq_sign", "larq_dorefa_w1a2"])
+def test_larq_takes_the_binary_kernels(corpus, name):
+    kernels = [layer.kernel for layer in edgeq.info(corpus / f"field/{name}.tflite").layers]
+    assert kernels[-3:-1] == ["conv_table", "dense_sliced"]

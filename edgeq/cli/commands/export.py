@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import edgeq
+from edgeq.cli.data_options import listed_names, listed_numbers
 from edgeq.cli.options import Json, ModelArgument, board_names
 from edgeq.cli.plan_options import PlanOptions
 from edgeq.cli.printing import say, show
@@ -67,6 +68,20 @@ def command(
         bool,
         typer.Option("--agent", help="Add the serial agent, for bench, run, eval and verify."),
     ] = False,
+    mean: Annotated[
+        str | None,
+        typer.Option(metavar="M,...", help="Take raw data, and scale it to (raw - mean) / std."),
+    ] = None,
+    std: Annotated[
+        str | None, typer.Option(metavar="S,...", help="One std, or one for each channel.")
+    ] = None,
+    raw_type: Annotated[
+        str | None,
+        typer.Option(metavar="TYPE", help="The raw data's type. Left out, uint8."),
+    ] = None,
+    classes: Annotated[
+        str | None, typer.Option(metavar="A,B,...", help="Class names, in the scores' order.")
+    ] = None,
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="DIR", help="The folder to write.")
     ] = DEFAULT_FOLDER,
@@ -83,6 +98,10 @@ def command(
         board=board,
         all_kernels=all_kernels,
         agent=agent,
+        mean=listed_numbers("--mean", mean),
+        std=listed_numbers("--std", std),
+        raw_type=raw_type,
+        classes=listed_names(classes),
         output=output,
     )
     show(result, as_json, print_result)

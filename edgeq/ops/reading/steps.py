@@ -12,7 +12,7 @@ from edgeq.ops.quantizers import Quantizer, Staircase
 from edgeq.ops.reading.context import Reading, Result, head
 from edgeq.ops.reading.elementwise import functions_before
 from edgeq.ops.reading.quantizing import followed_by
-from edgeq.ops.types import Elementwise, Quantize, Rearrange
+from edgeq.ops.types import Elementwise, Rearrange, Stepped
 
 _ONE, _ZERO = np.ones(()), np.zeros(())
 _LEAST_POSITIVE = np.array(np.finfo(np.float32).tiny, np.float64)
@@ -25,15 +25,16 @@ def sign(state: Reading, node: Node) -> Result:
     shape = state.op_shape(node)
     source, functions = functions_before(state, node.inputs[0], 2)
     first = state.producers.get(source)
-    if isinstance(first, Quantize) and first.quantizer is _THREE_SIGNS and functions:
-        signs = Chain(tuple(functions))(np.arange(3.0).reshape(3, *[1] * (len(shape) + 1)))
-        if (np.sign(signs).T == [-1, 1, 1]).all():
+    if isinstance(first, Stepped) and first.kind == "ternary" and functions:
+        shifted = Chain(tuple(functions))(np.arange(3.0).reshape(3, *[1] * (len(shape) + 1)))
+        if (np.sign(shifted).T == [-1, 1, 1]).all():
             bipolar = Quantizer(_ONE, _ZERO, -1, 1, None)
-            return [Quantize(node.name, first.inputs, node.outputs[0], shape, bipolar)]
+            return [Stepped(node.name, first.inputs, node.outputs[0], shape, bipolar, "bipolar")]
     if _range_of(state, node.inputs[0])[0] >= 0:
         step = replace(_THREE_SIGNS, high=1, thresholds=(_LEAST_POSITIVE,))
-        return [Quantize(*head(node), shape, step)]
-    return followed_by(node, Quantize(*head(node), shape, _THREE_SIGNS), Chain.of(("add", -1)))
+        return [Stepped(*head(node), shape, step, "step")]
+    signs = Stepped(*head(node), shape, _THREE_SIGNS, "ternary")
+    return followed_by(node, signs, Chain.of(("add", -1)))
 
 
 def round_(state: Reading, node: Node) -> Result:
@@ -43,7 +44,7 @@ def round_(state: Reading, node: Node) -> Result:
             "nothing keeps its input within 16 bits. Put a Clip in front of it, or use Quant."
         )
     quantizer = Quantizer(_ONE, _ZERO, int(low), int(max(high, low + 1)), Rounding.HALF_EVEN)
-    return [Quantize(*head(node), shape, quantizer)]
+    return [Stepped(*head(node), shape, quantizer, "round")]
 
 
 def _range_of(state: Reading, name: str) -> tuple[float, float]:
