@@ -22,7 +22,6 @@ from edgeq.ops.moves import Index
 from edgeq.ops.problems import PerPixelError, TooLargeError, UnsupportedError, UpstreamError
 from edgeq.ops.quantizers import Quantizer
 
-
 Apply = Callable[["Lowering", str, Activation, Chain], Activation]
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from edgeq.lower.context import Lowering
 from edgeq.lower.requantize import Wholes, quantizer_layer
 from edgeq.lower.values import Activation
-from edgeq.network import Affine, Lookup, Rounding, Tensor
+from edgeq.network import Affine, Lookup, Pairwise, Rounding, Tensor
 from edgeq.ops.chain import Line
 from edgeq.ops.grids import Floats
 from edgeq.ops.quantizers import Quantizer
@@ -62,7 +62,28 @@ def as_litert(state: Lowering, name: str, value: Activation, quantizer: Quantize
             assert_never(kernel.kind)
     sources = (value.terms[0][0],)
     layer = _scaling(name, sources, mantissa, shift, bias.astype(np.int64), line, quantizer)
-    return state.emit(_rounding_once(layer, bias, gain) if kernel.kind == "dense" else layer)
+    if kernel.kind == "dense":
+        return state.emit(_rounding_once(layer, bias, gain))
+    return state.emit(_as_one_table(state, layer) or layer)
+
+
+def _as_one_table(state: Lowering, layer: Affine) -> Lookup | None:
+    """The layer with the product before it, if that is of bytes and a table of the same bytes. The
+    converter spells SiLU so, with a quantizer behind its sigmoid."""
+    product = state.made.get(layer.inputs[0])
+    if not (isinstance(product, Pairwise) and product.kind == "product"):
+        return None
+    for order in 1, -1:
+        (source, gate), zeros = product.inputs[::order], product.zeros[::order]
+        if isinstance(table := state.made.get(gate), Lookup) and table.inputs == (source,):
+            products = (_CODES - zeros[0]) * (table.tables.T.astype(np.int64) - zeros[1])
+            totals = products * layer.multipliers[:, 0] + layer.bias + (1 << layer.guard >> 1)
+            codes = _divided(totals >> layer.guard, layer.shift - layer.guard)
+            tables = (codes.clip(layer.low, layer.high) + layer.offset).T
+            return Lookup(
+                layer.name, (source,), layer.output, np.ascontiguousarray(tables, np.uint8)
+            )
+    return None
 
 
 def _mantissa_and_shift(gain: Floats) -> tuple[Wholes, Wholes]:

@@ -9,7 +9,7 @@ from edgeq.lower.elementwise import ready_for, then
 from edgeq.lower.forms import float_map, one_term
 from edgeq.lower.litert import as_litert
 from edgeq.lower.requantize import quantizer_layer, real_range, takes_thresholds
-from edgeq.lower.tables import looked_up
+from edgeq.lower.tables import codes_turn, looked_up
 from edgeq.lower.values import Activation, Dynamic, FloatInput, Tail, Value
 from edgeq.network import Rounding, Tensor
 from edgeq.ops import Chain, Quantize, Truncate
@@ -42,7 +42,7 @@ def codes_of(state: Lowering, name: str, value: Activation, quantizer: Quantizer
     if takes_thresholds(value, quantizer):
         value = one_term(state, name, value)
     is_curve_of_bytes = value.chain.is_curved and value.terms[0][0].bits == 8 and levels > 15
-    if is_curve_of_bytes or not value.chain.is_monotonic:
+    if is_curve_of_bytes or codes_turn(value.terms[0][0], value.chain, quantizer):
         return looked_up(state, name, value, quantizer)
     return state.emit(quantizer_layer(name, value, quantizer))
 

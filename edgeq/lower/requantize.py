@@ -38,7 +38,7 @@ def first_where(
 
 
 def threshold_layer(name: str, source: Tensor, chain: Chain, quantizer: Quantizer) -> Threshold:
-    """Finds, for each code of a monotonic chain, the first reachable value that gives it.
+    """Finds, for each code, the first reachable value that gives it. The codes must never turn.
 
     The search evaluates the chain and the quantizer themselves, so ties, rounding modes and a zero
     or tiny gamma need no case of their own.
@@ -46,7 +46,6 @@ def threshold_layer(name: str, source: Tensor, chain: Chain, quantizer: Quantize
     Where the code falls as the value rises, the search is over the negated value. A code that is
     never reached gets a threshold one past the end.
     """
-    assert chain.is_monotonic
     levels = quantizer.high - quantizer.low
     ends = np.array([[source.low], [source.high]]).repeat(source.channels, axis=1)
     lowest, highest = codes_at(ends, chain, quantizer)

@@ -57,6 +57,16 @@ def looked_up(state: Lowering, name: str, value: Activation, quantizer: Quantize
     return parts[0].output if len(parts) == 1 else _joined(state, name, value, parts)
 
 
+def codes_turn(source: Tensor, chain: Chain, quantizer: Quantizer) -> bool:
+    """Whether a channel's codes both rise and fall. SiLU's dip is often too shallow for that."""
+    if chain.is_monotonic:
+        return False
+    edges = _monotonic_pieces(source, chain)
+    ends = np.sort(np.vstack([edges, edges - 1]).clip(source.low, source.high), axis=0)
+    changes = np.diff(codes_at(ends, chain, quantizer), axis=0)
+    return bool(((changes > 0).any(axis=0) & (changes < 0).any(axis=0)).any())
+
+
 def _joined(state: Lowering, name: str, value: Activation, parts: list[Lookup]) -> Tensor:
     """Each part stays at its first code below its own stretches, and at its last one above them.
     That last code is the next part's first, so the sum counts those twice."""

@@ -29,6 +29,7 @@ from edgeq.quantizer.net import Net
 from edgeq.quantizer.roles import (
     Role,
     is_average,
+    is_smooth,
     keeps_codes,
     multiplies_codes,
     only_selects,
@@ -113,6 +114,8 @@ class _Placer:
             bits = op.precision.input_bits
             keeps_average = form.is_averaged and op.precision.weight_bits == 8
             return self._quantized(name, max(bits, 8) if keeps_average else bits)
+        if is_smooth(op) and not form.is_float and self._wide.bits == 8 <= self._needs[op.output]:
+            return self._quantized(name, 8)
         if form.is_curved and not form.is_float and self._needs_integers(op, form):
             return self._quantized(name, 8)
         return name

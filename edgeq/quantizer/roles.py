@@ -17,6 +17,7 @@ from edgeq.ops import (
     Stepped,
     Sum,
 )
+from edgeq.ops.curves import CURVES
 
 
 class Role(enum.Enum):
@@ -89,3 +90,9 @@ def keeps_codes(op: Op) -> bool:
     if isinstance(op, Elementwise):
         return op.chain.is_affine and all(x.size == 1 for _, x in op.chain.functions)
     return len(op.inputs) == 1 and role_of(op) in (Role.SELECTION, Role.FILL)
+
+
+def is_smooth(op: Op) -> bool:
+    """Whether it is hard-swish or the like. From bytes to bytes, that is one small table. From
+    sums, it would be 255 thresholds or more for each channel."""
+    return isinstance(op, Elementwise) and any(kind in CURVES for kind, _ in op.chain.functions)

@@ -38,7 +38,11 @@ class LarqFile(File):
         """The converter folds a batch norm into the weights. Without one, many sums are zero."""
         _, side, _, channels = self.graph.tensors[x].shape
         gains = normal(32, 1, 1, 1) / channels**0.5 / 3 if is_normalized else 1.0
-        inputs = [x, RANDOM.choice(values, (32, 3, 3, channels)) * gains, normal(32) / 4 * is_normalized]
+        inputs = [
+            x,
+            RANDOM.choice(values, (32, 3, 3, channels)) * gains,
+            normal(32) / 4 * is_normalized,
+        ]
         side -= 2 * (padding == VALID)
         fields = {"padding": padding, "strideH": 1, "strideW": 1}
         return self.op("CONV_2D", inputs, (1, side, side, 32), "Conv2D", **fields)
@@ -70,7 +74,9 @@ def test_the_recipes_layers_equal_litert_on_the_binary_kernels(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("quantizes_pixels", [True, False])
-def test_quantize_keeps_what_larq_trained_and_takes_the_rest_out_of_float(tmp_path, quantizes_pixels):
+def test_quantize_keeps_what_larq_trained_and_takes_the_rest_out_of_float(
+    tmp_path, quantizes_pixels
+):
     path, samples = network(tmp_path / "m.tflite", quantizes_pixels), pictures(8)
     raw = edgeq.Data(np.rint(samples * 255).astype(np.uint8), std=255)
     result = edgeq.quantize(path, raw, output=tmp_path / "q.onnx")

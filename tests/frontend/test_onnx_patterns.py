@@ -222,6 +222,19 @@ def test_a_transposed_convolution_stores_no_sums_and_keeps_its_zeros(tmp_path):
     assert not {"threshold", "affine"} & set(kernels_of(result.output)[:-1])
 
 
+@pytest.mark.parametrize(("precision", "tables"), [("w1a2", []), ("int8", ["lookup_shared"])])
+def test_quantize_makes_a_curve_cheap(tmp_path, precision, tables):
+    def graph(g, x):
+        return g.op("Conv", g.op("HardSwish", x), g.random.normal(size=(2, 6, 1, 1)))
+
+    def wide(g, x):
+        return graph(g, g.op("Conv", g.op("Relu", x), 2 * g.random.normal(size=(6, 4, 1, 1))))
+
+    path = behind_a_layer(tmp_path / "m.onnx", wide)
+    result = edgeq.quantize(path, normal(16), output=tmp_path / "q.onnx", precision=precision)
+    assert [x for x in kernels_of(result.output) if not x.startswith("conv")] == tables
+
+
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8])
 def test_an_input_of_bytes(tmp_path, dtype):
     g = Builder(*SHAPE)

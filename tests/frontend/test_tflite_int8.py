@@ -110,7 +110,9 @@ def transposed(file):
 def resized(**fields):
     def graph(file):
         inputs, shape = [0, ints(37, 11)], (1, 37, 11, 8)
-        return file.op("RESIZE_BILINEAR", inputs, shape, "ResizeBilinear", file.grid_of(0), **fields)
+        return file.op(
+            "RESIZE_BILINEAR", inputs, shape, "ResizeBilinear", file.grid_of(0), **fields
+        )
 
     return graph
 
@@ -168,6 +170,13 @@ def test_the_other_operators_are_within_one_code(tmp_path, graph):
     file = Int8File(0)
     assert file.steps_apart(tmp_path / "m.tflite", graph(file)) <= 1
     assert not float_kernels(tmp_path / "m.tflite")
+
+
+def test_silu_is_one_table_that_equals_its_two_operators(tmp_path):
+    file, path = Int8File(0), tmp_path / "m.tflite"
+    gate = WITHIN_ONE_CODE["logistic"](file)
+    assert file.steps_apart(path, file.op("MUL", [gate, 0], MAP, "Mul", file.grid(0.01))) == 0
+    assert [layer.kernel for layer in edgeq.info(path).layers[1:-1]] == ["lookup_shared"]
 
 
 def test_a_sum_that_no_two_multipliers_fit_takes_three_steps(tmp_path, monkeypatch):

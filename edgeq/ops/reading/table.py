@@ -103,9 +103,12 @@ SUPPORTED = {
     "Moving": [
         _row("Concat", moving.concat, "the scales may differ, and parts may be constants"),
         _row("Split", moving.split),
-        Support({"Gather": moving.gather, "GatherND": moving.gather_nd}, "constant indices"),
+        Support(
+            {"Gather": moving.gather, "GatherND": moving.gather_nd},
+            "constant indices; also PyTorch's uneven adaptive average pool",
+        ),
         _row("Slice", moving.slice_),
-        _row("Pad", moving.pad, "constant, reflect, edge and wrap"),
+        _row("Pad", moving.pad, "constant, reflect, edge and wrap; and TFLite's symmetric"),
         Support({"Tile": moving.tile, "Expand": moving.expand}),
         _row("Resize Upsample", resizing.resize, "nearest; or linear along one or two axes"),
         _row("DepthToSpace SpaceToDepth", views.shuffle),
@@ -123,7 +126,7 @@ SUPPORTED = {
         _row("Constant", constants.constant),
     ],
     "At the output": [
-        _row("Softmax LogSoftmax", outputs.softmax, "on the host"),
+        _row("Softmax LogSoftmax", outputs.softmax, "on the host; Softmax also inside, in float"),
         _row("ArgMax", outputs.arg_max, "on the host"),
         _row("TopK", outputs.top_k, "on the host"),
     ],
