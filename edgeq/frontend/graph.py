@@ -31,8 +31,8 @@ class LiteRtKernel:
     """How the operator that writes a quantized TFLite tensor rounds. Ties go away from zero."""
 
     kind: Literal["conv", "uint8", "dense", "add", "sub", "mul", "mean", "average", "other"]
-    """A "uint8" kernel is a convolution of that type. An "average" rounds with the zero
-    point already added."""
+    """QUANTIZE of integers rounds as a "conv" does, and a "uint8" kernel is a convolution of that
+    type. An "average" rounds with the zero point already added."""
     scales: tuple[float, ...] = ()
     """The scale of each input."""
     zeros: tuple[int, ...] = ()

@@ -75,6 +75,10 @@ class Operator:
         reader, kernel = self.reader, _KERNELS.get(self.kind, LiteRtKernel("other"))
         if kernel.kind == "conv" and reader.dtype(self.inputs[1]) == np.uint8:
             return LiteRtKernel("uint8")
+        if kernel.kind == "mul" and any(reader.array(x) is not None for x in self.inputs):
+            return LiteRtKernel("other")
+        if self.kind == "QUANTIZE" and reader.quantization(self.inputs[0]):
+            return LiteRtKernel("conv")
         if kernel.kind not in ("add", "sub", "mean"):
             return kernel
         inputs = self.inputs[: 1 if kernel.kind == "mean" else 2]

@@ -163,7 +163,7 @@ class _Reader:
             results = inside_a_dilation(op) or OPERATORS[op.kind](op)
             reals = [results] if isinstance(results, str) else results
             for tensor, real in zip(op.outputs, reals, strict=True):
-                self._define(tensor, real, op.kernel())
+                self._define(tensor, real, None if op.kind == "SPLIT" else op.kernel())
         except _MISTAKES:
             raise RefusedError(
                 "edgeq has no way to apply it with these options and inputs. See docs/operators.md "
@@ -238,8 +238,9 @@ class _Reader:
         axis = given.QuantizedDimension() if len(self.shape(tensor)) > 1 else 0
         return scale, np.broadcast_to(zero, scale.shape).astype(dtype), axis
 
-    def _define(self, tensor: int, real: str, kernel: LiteRtKernel) -> None:
-        if quantization := self.quantization(tensor):
+    def _define(self, tensor: int, real: str, kernel: LiteRtKernel | None) -> None:
+        """Without a `kernel`, the values are on the tensor's grid already."""
+        if kernel and (quantization := self.quantization(tensor)):
             real = self.node("QuantizeLinear", real, *quantization[:2], **{LITERT_KERNEL: kernel})
             real = self.node("DequantizeLinear", real, *quantization[:2])
         self._reals[tensor] = real

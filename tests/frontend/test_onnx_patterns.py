@@ -77,6 +77,22 @@ def over_a_sequence(g, x):
     return g.op("Reshape", g.op("Elu", rows), ints(-1, 4, 7, 5))
 
 
+def step_by_step(g, x):
+    """Keras 2's upsampling of a series."""
+    pieces = g.op("Split", x, np.ones(9, np.int64), axis=3, count=9)
+    return g.op("Concat", *(piece for piece in pieces for _ in range(2)), axis=3)
+
+
+def mirrored(g, x):
+    """tf2onnx's symmetric padding, with two before the last axis and one after it."""
+    x = g.op("Pad", x, ints(0, 0, 0, 1, 0, 0, 0, 1))
+    x = g.op("Pad", x, ints(0, 0, 0, 2, 0, 0, 0, 1), mode="reflect")
+    width = g.op("Split", g.op("Shape", x), ints(3, 1), count=2)[1]
+    every = g.op("ConstantOfShape", width, value=onnx.numpy_helper.from_array(np.array([True])))
+    kept = g.op("ScatterElements", every, ints(2, -2), g.op("Cast", [0, 0], to=TensorProto.BOOL))
+    return g.op("Compress", x, kept, axis=3)
+
+
 def transposed(**attributes):
     def graph(g, x):
         weights = g.random.normal(size=(4, 3, 3, 4)) / 4
@@ -117,6 +133,8 @@ GRAPHS = {
     "almost an adaptive pool": lambda g, x: adaptive_pool(g, x, offset=1),
     "shuffle by halves": by_halves,
     "dense over a sequence": over_a_sequence,
+    "upsampled step by step": step_by_step,
+    "mirrored": mirrored,
     "broadcast": lambda g, x: g.op("Expand", g.op("GlobalMaxPool", x), ints(2, 3)),
     "constants around": lambda g, x: g.op(
         "Concat", np.ones((1, 1, 7, 9)), x, g.random.normal(size=(1, 2, 7, 9)), x, axis=1
@@ -177,6 +195,11 @@ def test_what_is_spelled_out_is_one_step(tmp_path, name):
     x = GRAPHS[name](g, g.quant("x", 8, 1 / 32, signed=1))
     path = save(g, tmp_path / "m.onnx", g.quant(x, 8, 1 / 16, signed=1))
     assert kernels_of(path) == ["lookup_shared" if name in CURVES else "resample"]
+
+
+def test_a_series_is_upsampled_in_one_step(tmp_path):
+    g = Builder(*SHAPE)
+    assert len(kernels_of(save(g, tmp_path / "m.onnx", step_by_step(g, g.quant("x", 8))))) == 1
 
 
 @pytest.mark.parametrize("graph", [by_halves, over_a_sequence])

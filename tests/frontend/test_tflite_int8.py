@@ -134,7 +134,6 @@ WITHIN_ONE_CODE = {
     "prelu": unary("PRELU", (1, 1, 8)),
     "prelu for each element": unary("PRELU", MAP[1:]),
     "relu6": unary("RELU6"),
-    "quantize": unary("QUANTIZE"),
     "multiply by a constant": with_a_constant("MUL"),
 }
 EXACT = {
@@ -147,6 +146,7 @@ EXACT = {
     "add a constant": with_a_constant("ADD"),
     "subtract from a constant": with_a_constant("SUB", order=-1),
     "mean": mean,
+    "quantize": unary("QUANTIZE"),
     "multiply": with_a_branch("MUL"),
     "transposed": transposed,
 }

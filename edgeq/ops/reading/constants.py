@@ -52,6 +52,22 @@ def _tiled(attributes: dict[str, Any], inputs: list[Array]) -> Array:
     return np.tile(inputs[0], inputs[1])
 
 
+def _scattered(attributes: dict[str, Any], inputs: list[Array]) -> Array:
+    if attributes.get("reduction", "none") != "none":
+        raise UnsupportedError("it has a reduction. Fold the node away when exporting.")
+    data, indices, updates = inputs[0].copy(), inputs[1], inputs[2]
+    places = list(np.indices(indices.shape))
+    places[attributes.get("axis", 0)] = indices
+    data[tuple(places)] = updates
+    return data
+
+
+def _counted(attributes: dict[str, Any], inputs: list[Array]) -> Array:
+    start, end, step = (x.item() for x in inputs)
+    check_constant([math.ceil((end - start) / step)])
+    return np.arange(start, end, step, inputs[0].dtype)
+
+
 def _reduced(function: Callable[..., Any]) -> Callable[[dict[str, Any], list[Array]], Any]:
     def fold(attributes: dict[str, Any], inputs: list[Array]) -> Any:
         axes = np.ravel(inputs[1] if len(inputs) > 1 else attributes.get("axes", [])).tolist()
@@ -86,12 +102,15 @@ FOLDS: dict[str, Callable[[dict[str, Any], list[Array]], Any]] = {
     "Less": lambda _, x: x[0] < x[1],
     "Log": lambda _, x: np.log(x[0]),
     "Mod": lambda given, x: (np.fmod if given.get("fmod") else np.mod)(x[0], x[1]),
+    "Not": lambda _, x: ~x[0],
     "Pow": lambda _, x: np.power(x[0], x[1]).astype(x[0].dtype),
+    "Range": _counted,
     "Reciprocal": lambda _, x: 1 / x[0],
     "ReduceMax": _reduced(np.max),
     "ReduceMean": _reduced(np.mean),
     "ReduceProd": _reduced(np.prod),
     "Round": lambda _, x: np.rint(x[0]),
+    "ScatterElements": _scattered,
     "Sign": lambda _, x: np.sign(x[0]),
     "Sqrt": lambda _, x: np.sqrt(x[0]),
     "Tile": _tiled,

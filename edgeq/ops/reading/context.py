@@ -93,7 +93,7 @@ class Reading:
     def record(self, node: Node, result: Result) -> None:
         """Takes note of a handler's result."""
         made = {op.output for op in result} if isinstance(result, Sequence) else {node.outputs[0]}
-        for name in set(node.outputs) - made - {""}:
+        for name in (x for x in node.outputs if x and x not in made and x not in self._constants):
             if name in self.readers or name in self.graph.outputs:
                 raise UnsupportedError("its second output is used. Use only the first.")
         if not isinstance(result, Sequence):

@@ -78,9 +78,11 @@ def split(state: Reading, node: Node) -> Result:
     check_elements([total])
     ops: list[GraphOp] = []
     for output, piece in zip(node.outputs, np.split(np.arange(total), ends[:-1]), strict=False):
-        if output:
-            move = Take(axis, piece)
-            ops += rearranged(state, replace(node, outputs=(output,)), move, move if axis else None)
+        part, move = replace(node, outputs=(output,)), Take(axis, piece)
+        if not state.is_dynamic(node):
+            state.record(part, move(state.constant(node, 0)))
+        elif output:
+            ops += rearranged(state, part, move, move if axis else None)
     return ops
 
 
@@ -89,6 +91,13 @@ def gather(state: Reading, node: Node) -> Result:
     pieces, size = gathered_size(state.full_shape(node), move.indices, move.axis)
     check_elements([pieces, size // state.batch])
     return rearranged(state, node, move, move if move.axis else None)
+
+
+def compress(state: Reading, node: Node) -> Result:
+    """tf2onnx spells symmetric padding with it."""
+    picks = np.flatnonzero(state.constant(node, 1))
+    inner = state.inner_node(node, "Gather", node.inputs[0], picks, axis=node.attributes["axis"])
+    return gather(state, replace(inner, outputs=node.outputs))
 
 
 def gather_nd(state: Reading, node: Node) -> Result:

@@ -12,7 +12,7 @@ import numpy as np
 from edgeq.ops.chain import Chain
 from edgeq.ops.curves import CURVES
 from edgeq.ops.grids import Floats
-from edgeq.ops.moves import Take, View
+from edgeq.ops.moves import Concat, Take, View
 from edgeq.ops.reading.context import Reading
 from edgeq.ops.taps import Taps
 from edgeq.ops.types import Blend, Combine, Elementwise, GraphOp, Quantize, Rearrange, Reduce, Sum
@@ -25,8 +25,9 @@ _LONGEST_CURVE = 16
 
 def simplified(state: Reading, ops: list[GraphOp]) -> list[GraphOp]:
     """A node's ops, or others with the same output."""
-    if len(ops) == 1 and (found := _as_a_curve(state, ops[0]) or _as_a_pool(state, ops[0])):
-        return [found]
+    for recognise in (_as_a_curve, _as_a_pool, _as_one_take) if len(ops) == 1 else ():
+        if found := recognise(state, ops[0]):
+            return [found]
     return _before_the_border(state, ops)
 
 
@@ -114,6 +115,24 @@ def _back_to_the_windows(
         if isinstance(move, Take) and move.indices.ndim > 1:
             return inside if len(sources) == 1 else []
     return []
+
+
+def _as_one_take(state: Reading, op: GraphOp) -> Rearrange | None:
+    """A Concat of pieces of one tensor. Keras 2 upsamples a series so, step by step."""
+    if not (isinstance(op, Rearrange) and isinstance(op.move, Concat)):
+        return None
+    sources, indices = set(), []
+    for piece in map(state.producers.get, op.inputs):
+        if not (isinstance(piece, Rearrange) and isinstance(piece.move, Take)):
+            return None
+        if piece.move.axis != op.move.axis or piece.move.indices.ndim != 1:
+            return None
+        sources.add(piece.inputs[0])
+        indices.append(piece.move.indices)
+    if len(sources) > 1:
+        return None
+    source, move = sources.pop(), Take(op.move.axis, np.concatenate(indices))
+    return Rearrange.of(op.name, (source,), op.output, move, [state.shape_of(source)])
 
 
 def _before_the_border(state: Reading, ops: list[GraphOp]) -> list[GraphOp]:

@@ -107,6 +107,7 @@ SUPPORTED = {
             {"Gather": moving.gather, "GatherND": moving.gather_nd},
             "constant indices; also PyTorch's uneven adaptive average pool",
         ),
+        _row("Compress", moving.compress, "a constant condition, along one axis"),
         _row("Slice", moving.slice_),
         _row("Pad", moving.pad, "constant, reflect, edge and wrap; and TFLite's symmetric"),
         Support({"Tile": moving.tile, "Expand": moving.expand}),
