@@ -125,3 +125,45 @@ def check_coding(model, library, samples):
             if coding.name == getattr(compiled(model).task, "output", None):
                 assert library.net_top_class(pointer(output)) == coding.top_classes(real)[0]
     return expected
+
+
+class ExportedNet:
+    """A model's exported C under the name net, with the functions of its task."""
+
+    def __init__(self, path, folder):
+        self._model, folder = compiled(path), folder / "exported"
+        self._sizes = edgeq.export(path, format="c", name="net", output=folder)
+        (folder / "net_example.c").unlink()
+        self._library = shared_library(folder, "*.c")
+
+    def samples(self, data):
+        return self._model.open_inputs(data).floats()
+
+    def _run(self, sample):
+        sizes = self._sizes
+        given, output, arena = (
+            np.zeros(size // 4 + 1, np.uint32)
+            for size in (sizes.input_bytes, sizes.output_bytes, sizes.arena_bytes)
+        )
+        self._library.net_encode_input(pointer(sample), pointer(given))
+        buffers = map(pointer, (given, output, arena))
+        assert self._library.net_run(*buffers, ctypes.c_size_t(arena.nbytes)) == 0
+        return given, output
+
+    def boxes(self, sample, *floats):
+        """Rows of class, score, left, top, right and bottom."""
+        boxes, (_, output) = np.zeros((100, 6), np.float32), self._run(sample)
+        settings = map(ctypes.c_float, floats)
+        found = boxes[: self._library.net_detect(pointer(output), *settings, pointer(boxes), 100)]
+        return np.column_stack([found.view(np.int32)[:, 5], found[:, [4, 0, 1, 2, 3]]])
+
+    def mask(self, sample, width, height):
+        mask, (_, output) = np.zeros((height, width), np.uint8), self._run(sample)
+        self._library.net_segment(pointer(output), width, height, pointer(mask))
+        return mask
+
+    def anomaly_score(self, sample):
+        given, output = self._run(sample)
+        given = given if self._model.lowered.input.preprocessing else sample
+        self._library.net_anomaly_score.restype = ctypes.c_float
+        return self._library.net_anomaly_score(pointer(given), pointer(output))

@@ -8,6 +8,7 @@ examples/cifar10 describe them, and examples/exercises/recordings.py writes the 
 """
 
 import argparse
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -95,12 +96,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("runs", nargs="*", metavar="RUN", help=", ".join(known))
+    parser.add_argument("--keep", type=Path, help="a folder for the trained models")
     args = parser.parse_args()
     if unknown := set(args.runs) - set(known):
         parser.error(f"there is no run {min(unknown)!r}: use {', '.join(known)}")
     for name in args.runs or known:
         with tempfile.TemporaryDirectory() as scratch:
             print(f"{name}: {measure(name, args.data.resolve(), Path(scratch))}", flush=True)
+            if args.keep and name in RUNS:
+                shutil.copy(Path(scratch) / "net.onnx", args.keep / f"{name}.onnx")
 
 
 if __name__ == "__main__":

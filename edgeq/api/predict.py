@@ -2,18 +2,25 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from edgeq.api.model import ModelLike, Outputs, Progress, compiled, one_or_all
 from edgeq.compiler.example import example_samples
+from edgeq.compiler.model import CompiledModel
 from edgeq.compiler.output_files import checked_arrays_output, write_arrays
+from edgeq.compiler.overlays import checked_overlays, write_overlays
 from edgeq.compiler.scoring import report_score
-from edgeq.data import Data, DataLike
+from edgeq.compiler.tasking import opened_for_task
+from edgeq.data import Data, DataLike, Dataset
 from edgeq.errors import EdgeqError
 from edgeq.files import PathLike
 from edgeq.targets import HOST, load_target
+from edgeq.tasks import TASKS, Task
+from edgeq.tasks.anomaly import RocPoint
+from edgeq.tasks.detect import Box
 
 
 @dataclass(frozen=True)
@@ -28,28 +35,51 @@ class RunResult:
     """The picture that each sample came from."""
     confidences: NDArray[np.float32] | None = None
     """The probability that the model gives to each prediction. None if it gives no scores."""
+    task: str = "classify"
+    """The model's task, or "unknown". Each of the fields below is None for other tasks."""
+    boxes: tuple[tuple[Box, ...], ...] | None = None
+    """The objects that a detector finds in each picture, strongest first."""
+    masks: tuple[NDArray[np.uint8], ...] | None = None
+    """The class of each pixel of each source picture."""
+    scores: NDArray[np.float32] | None = None
+    """Each sample's anomaly score."""
+    alarms: NDArray[np.bool_] | None = None
+    """Whether each score is above the threshold, if there is one."""
+    threshold: float | None = None
+    names: tuple[str, ...] | None = None
+    """The names of a regression's numbers, where they are known."""
 
 
 @dataclass(frozen=True)
 class EvalResult:
     target: str
-    accuracy: float
-    """The share of the samples that are right, from 0 to 1."""
+    accuracy: float | None
+    """The share of the samples that are right, from 0 to 1. None but for a classifier."""
     samples: int
-    correct: int
-    confusion: NDArray[np.int64]
+    correct: int | None
+    confusion: NDArray[np.int64] | None
     """Counts, by true class and then by predicted class."""
     classes: tuple[str, ...] | None
     report: Path | None = None
     """The page that shows these, if one was written."""
     task: str = "classify"
     metric: str = "accuracy"
-    value: float = 0.0
-    """The metric's value, which for a classifier is `accuracy`."""
+    value: float | None = 0.0
+    """The metric's value. None where the labels cannot give it, as without any anomaly."""
     precision: tuple[float | None, ...] = ()
     """For each class, the share of its predictions that are right. None if it has none."""
     recall: tuple[float | None, ...] = ()
     """For each class, the share of its samples that are found. None if it has none."""
+    values: tuple[float | None, ...] = ()
+    """Each class's average precision or IoU, or each number's RMS error."""
+    names: tuple[str, ...] | None = None
+    """The names of a regression's numbers, where they are known."""
+    threshold: float | None = None
+    """The score that a detector's precision and recall, or the two shares below, are taken at."""
+    false_alarms: float | None = None
+    detected: float | None = None
+    """The shares of the normal samples, and of the anomalies, that raise an alarm."""
+    roc: tuple[RocPoint, ...] = ()
 
 
 def run(
@@ -59,24 +89,33 @@ def run(
     on: str = HOST,
     port: str | None = None,
     output: PathLike | None = None,
+    task: str | None = None,
+    threshold: float | None = None,
+    draw: PathLike | None = None,
     progress: Progress | None = None,
 ) -> RunResult:
     """Predicts for `inputs`: an array, or the path of any data that `Data` describes.
 
     `output` names an .npy file for the output, or an .npz for several. The bundled example
-    has inputs of its own.
+    has inputs of its own. `draw` names a folder for the pictures with their boxes or masks.
     """
-    target, loaded = load_target(on, "target"), compiled(model)
+    target, loaded = load_target(on, "target"), compiled(model).with_task(task)
     samples = loaded.open_inputs(example_samples(loaded, "--input") if inputs is None else inputs)
-    task, path = loaded.task.with_data(samples), None
+    own, path = _task_for(loaded, samples, threshold), None
     if output is not None:
         path = checked_arrays_output(output, [*loaded.output_shapes], loaded.paths + samples.paths)
+    overlays = [] if draw is None else checked_overlays(Path(draw), own, samples)
     outputs = target.run(loaded, samples, port, progress)
     if path is not None:
         write_arrays(path, outputs)
-    return RunResult(
-        on, one_or_all(outputs), classes=task.classes, files=samples.names, **task.answers(outputs)
-    )
+    answers = {"predictions": None, "task": own.name, **own.answers(outputs, samples)}
+    write_overlays(overlays, samples, answers)
+    return RunResult(on, one_or_all(outputs), classes=own.classes, files=samples.names, **answers)
+
+
+def _task_for(model: CompiledModel, samples: Dataset, threshold: float | None) -> Task:
+    task = model.task.with_data(samples)
+    return task if threshold is None else task.with_threshold(threshold)
 
 
 def evaluate(
@@ -86,22 +125,26 @@ def evaluate(
     on: str = HOST,
     port: str | None = None,
     output: PathLike | None = None,
+    task: str | None = None,
+    threshold: float | None = None,
     progress: Progress | None = None,
 ) -> EvalResult:
-    """Scores a classifier on `data`: (inputs, labels), a path, or a `Data`.
+    """Scores a model on `data`: (inputs, labels), a path, or a `Data`.
 
     `output` names a folder, such as a build's, whose report.html is to show the result.
     """
     target, loaded = load_target(on, "target"), compiled(model)
-    samples = loaded.open_data(example_samples(loaded, "--data") if data is None else data)
-    task = loaded.task.with_data(samples)
-    if (labels := task.labels(samples)) is None:
+    data = example_samples(loaded, "--data") if data is None else data
+    loaded, samples = opened_for_task(loaded, data, task, loaded.opened)
+    own = _task_for(loaded, loaded.announced(samples), threshold)
+    if (labels := own.labels(samples)) is None:
         raise EdgeqError(
-            f"The model {loaded.title} gives outputs of shape {loaded.output_shapes}, not one "
-            "score for each of several classes. Use `edgeq run`, and score its outputs yourself."
+            f"The model {loaded.title} gives outputs of shape {loaded.output_shapes}, and does not "
+            f"show what they are for. Name its task with --task: {', '.join(TASKS)}."
         )
-    predictions = task.decode(target.run(loaded, samples, port, progress))
-    score, page = task.score(labels, predictions), None
+    predictions = own.decode(target.run(loaded, samples, port, progress), samples.floats)
+    score, page = vars(own.score(labels, predictions)), None
     if output is not None:
-        page = report_score(Path(output), loaded, task, on, samples, labels, predictions)
-    return EvalResult(on, classes=task.classes, report=page, task=task.name, **vars(score))
+        page = report_score(Path(output), loaded, own, on, samples, labels, predictions)
+    fields: dict[str, Any] = dict.fromkeys(("accuracy", "correct", "confusion")) | score
+    return EvalResult(on, classes=own.classes, report=page, task=own.name, **fields)

@@ -43,6 +43,8 @@ def quantize(
     overrides: Overrides | None = None,
     max_drop: float | None = None,
     board: PathLike | None = None,
+    task: str | None = None,
+    false_alarms: float | None = None,
     validation: DataLike | None = None,
     samples: int = 1024,
     scheme: str = DEFAULT_SCHEME,
@@ -67,7 +69,17 @@ def quantize(
     """
     source, data = _float_model(model, shape, data)
     target = None if board is None else target_of(load_any_board(board))
-    job = Job(source, precision, overrides, scheme, ranges, percentile, preserve_type, target)
+    job = Job(
+        source.with_task(task),
+        precision,
+        overrides,
+        scheme,
+        ranges,
+        percentile,
+        preserve_type,
+        target,
+        false_alarms,
+    )
     saved = Path(checkpoint or f"{Path(output)}.checkpoint")
     tuning = FineTuning(epochs, learning_rate, batch_size, trained_ranges, device, saved, seed)
     return quantize_job(

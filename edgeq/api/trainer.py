@@ -29,6 +29,8 @@ def train(
     epochs: int | None = None,
     teacher: Model | PathLike | None = None,
     task: str | None = None,
+    points: bool = False,
+    false_alarms: float | None = None,
     validation: DataLike | None = None,
     split: str | None = None,
     window: int | None = None,
@@ -52,9 +54,11 @@ def train(
     """
     run = RunSettings(learning_rate, device, Path(checkpoint or f"{Path(output)}.checkpoint"), seed)
     folder = None if report is None else Path(report)
-    settings = Settings(Path(output), folder, minutes, epochs, augment, balance, batch_size, run)
+    settings = Settings(
+        Path(output), folder, minutes, epochs, augment, balance, batch_size, run, false_alarms
+    )
     hardware = load_any_board(board)
     budget = Budget(target_of(hardware), hardware.clock_hz, max_ms, max_cycles)
-    reading = DataSettings(data, split, validation, task, window, shape, family, seed)
+    reading = DataSettings(data, split, validation, task, window, shape, family, seed, points)
     source = None if teacher is None else compiled(teacher)
     return train_network(settings, budget, reading, source, progress or no_progress)

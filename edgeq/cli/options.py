@@ -51,4 +51,18 @@ Inputs = Annotated[
     Path | None,
     typer.Option("--input", metavar="X", help="Samples: .npy, .npz, IDX, CSV, or pictures."),
 ]
+TaskOption = Annotated[
+    str | None,
+    typer.Option("--task", metavar="T", help="classify, regress, anomaly, detect or segment."),
+]
+Threshold = Annotated[
+    float | None,
+    typer.Option("--threshold", metavar="SCORE", help="The least score of an object or an alarm."),
+]
+FalseAlarms = Annotated[
+    float | None,
+    typer.Option(
+        "--false-alarms", metavar="SHARE", help="Sets an anomaly's threshold. [default: 0.01]"
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]

@@ -20,6 +20,7 @@ from edgeq.hardware.board import load_fpga_board, load_mcu_board
 from edgeq.hardware.cores import CORES, DEFAULT_CORE
 from edgeq.hardware.mcu_board import McuBoard
 from edgeq.plan.kernel_list import KERNELS
+from edgeq.tasks import Classify
 
 
 @dataclass(frozen=True)
@@ -118,11 +119,14 @@ def _c_package(
 ) -> tuple[Package, dict[str, Any]]:
     board, core = (None, target) if isinstance(target, str) else (target.name, target.core.name)
     plan, image = plan_for(model.network, target, model.planning)
+    # Release 0.1 gave every model with a vector of outputs that function, so it stays for a guess.
+    has_top_class = isinstance(model.task, Classify) or not model.task.is_certain
     exported = ExportedModel(
         name=name,
         source_name=model.name,
         lowered=model.lowered,
-        scores=next((x for x in model.lowered.outputs if x.class_count), None),
+        scores=next((x for x in model.lowered.outputs if x.class_count and has_top_class), None),
+        task=model.task,
         class_names=model.classes,
         shapes=model.profile.planned,
         image=image,

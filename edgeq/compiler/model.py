@@ -22,7 +22,7 @@ from edgeq.host.processor import thread_limit
 from edgeq.lower import Lowered
 from edgeq.network import Network
 from edgeq.preprocessing import Preprocessing
-from edgeq.tasks import task_of
+from edgeq.tasks import ModelFacts, task_of
 
 
 class CompiledModel:
@@ -53,8 +53,9 @@ class CompiledModel:
         coding = self.lowered.input
         self.graph = graph.at(coding.shape)
         is_last = coding.is_channels_last if coding.shows_layout else graph.is_channels_last
-        self.spec = InputSpec(coding.shape, is_last, graph.preprocessing, coding.shows_layout)
-        self.task = task_of(graph, self.lowered.outputs, title)
+        spec = InputSpec(coding.shape, is_last, graph.preprocessing, coding.shows_layout)
+        self.facts = ModelFacts(title, graph, spec, self.lowered.outputs)
+        self.task = task_of(self.facts)
         self._host_runners: dict[Network, BatchRunner] = {}
 
     @classmethod
@@ -95,6 +96,18 @@ class CompiledModel:
             return self
         return CompiledModel(graph, self.title, self.options, self.path, self.sources)
 
+    def with_task(self, name: str | None) -> "CompiledModel":
+        """The same model, for the task that the user has named, if any."""
+        if name is None:
+            return self
+        other = object.__new__(CompiledModel)  # copy.copy() would lower the graph again
+        vars(other).update(vars(self), task=task_of(self.facts, name))
+        return other
+
+    @property
+    def spec(self) -> InputSpec:
+        return replace(self.facts.input, answers=self.task.needs)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the Graph alone. The open runtimes belong to this process."""
         return CompiledModel, (self._given_graph, self.title, self.options, self.path, self.sources)
@@ -132,11 +145,15 @@ class CompiledModel:
 
         It logs how the data was understood, and warns if much of it is clipped.
         """
-        spec = self.spec
+        return self.announced(self.opened(data, self.spec, what))
+
+    def opened(self, data: DataLike, spec: InputSpec, what: str = "data set") -> Dataset:
         if not self.profile.is_plain and (shape := shape_of(data, spec)):
             self.profile.at(shape)
             spec = replace(spec, shape=shape)
-        samples = open_dataset(data, spec, what)
+        return open_dataset(data, spec, what)
+
+    def announced(self, samples: Dataset) -> Dataset:
         inform(samples.description)
         return self._checked(samples)
 

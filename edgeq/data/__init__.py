@@ -4,9 +4,10 @@ from edgeq.data.dataset import Dataset
 from edgeq.data.opening import discover, open_dataset, shape_of
 from edgeq.data.options import Data, DataLike, as_data
 from edgeq.data.readers import splits_of
-from edgeq.data.source import InputSpec, Kind, Windows
+from edgeq.data.source import Answers, InputSpec, Kind, Windows
 
 __all__ = [
+    "Answers",
     "Data",
     "DataLike",
     "Dataset",

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from edgeq.data.array_files import open_array
 from edgeq.data.arrays import ArrayReader
-from edgeq.data.labels import Labels, are_labels
+from edgeq.data.labels import Labels, are_labels, are_targets
 from edgeq.data.splits import chosen_part, part_names, split_and_rest
 from edgeq.errors import EdgeqError, some, warn
 
 _ROLES = {
     "inputs": r"inputs?|xs?|data|images?|imgs?|features|samples|signals|arr_0",
-    "labels": r"labels?|ys?|targets?|arr_1",
+    "labels": r"labels?|ys?|targets?|masks?|arr_1",
     "groups": r"(group|subject|speaker|person|user|participant|recording|session)s?(_ids?)?",
     "classes": r"classes|(class|target|label)_?names",
 }
@@ -78,12 +78,13 @@ def archive_reader(path: Path, names: list[str], split: str | None, what: str) -
         is_documented = meanings[names[0]] == role and role != "groups"
         try:
             held = open_array(path, what, names[0])
-            values = held.whole() if is_documented or len(held.shape) <= 2 else None
+            values = held.whole() if is_documented or len(held.shape) <= 3 else None
         except EdgeqError:
             if is_documented:
                 raise
             values = None
         fits = values is not None and (role == "classes" or are_labels(values, count))
+        fits |= role == "labels" and values is not None and are_targets(values, count)
         if values is None or not (fits or is_documented):
             warn(f"{title} has the array {names[0]!r}, which is left out: it holds no {role}.")
             return None

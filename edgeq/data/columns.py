@@ -1,5 +1,6 @@
 """The part that each column of a CSV file plays: a value, the label, a group, or none."""
 
+import csv
 import math
 import re
 from dataclasses import dataclass, replace
@@ -27,6 +28,8 @@ class Roles:
     has_time: bool
     are_stated: bool
     """Whether the user or the model names the columns of the values."""
+    targets: tuple[int, ...] = ()
+    """The columns of the numbers to predict. They take the place of `label`."""
 
     @property
     def textual(self) -> list[int]:
@@ -34,17 +37,23 @@ class Roles:
 
 
 def roles_in(
-    sheet: Sheet, options: Preprocessing, stored: Preprocessing, spec: InputSpec | None
+    sheet: Sheet,
+    options: Preprocessing,
+    stored: Preprocessing,
+    spec: InputSpec | None,
+    has_targets: bool = False,
 ) -> Roles:
     """`spec` is the model's, or None if one is yet to be made for the data."""
+    targets = _target_columns(sheet, options, stored) if has_targets else []
+    options = replace(options, label_column=None) if has_targets else options
     # A file that is to be predicted for may lack the labels and groups of the one trained on.
     for name in {options.label_column, options.group_column}:
         if name not in (None, stored.label_column, stored.group_column):
             _required(sheet, str(name))
     stated = _stated_values(sheet, options, is_stored=options.columns == stored.columns)
-    free = [i for i in sheet.columns if i not in (stated or ())]
+    free = [i for i in sheet.columns if i not in (stated or ()) and i not in targets]
     group = _find(sheet, options.group_column)
-    label = _label_column(sheet, options, [i for i in free if i != group])
+    label = _label_column(sheet, options, [] if has_targets else [i for i in free if i != group])
     free = [i for i in free if i not in (label, group)]
     groups = _named(sheet, headings.PERSON, free) + _named(sheet, headings.RECORDING, free)
     split, times = split_column(sheet), _time_columns(sheet, free)
@@ -59,10 +68,22 @@ def roles_in(
         values = _fitting(sheet, spec, options, values, [] if stated else numeric, counters)
     groups = [i for i in (group, *groups) if i is not None and i not in values]
     has_time = any(_runs_forward(sheet, i) for i in times)
-    roles = Roles(tuple(values), label, tuple(groups), split, has_time, bool(stated))
-    if spec is not None or label is not None:
+    roles = Roles(
+        tuple(values), label, tuple(groups), split, has_time, bool(stated), tuple(targets)
+    )
+    if spec is not None or label is not None or has_targets:
         return roles
     return _with_words_as_labels(sheet, roles, [i for i in free if i not in numeric + counters])
+
+
+def _target_columns(sheet: Sheet, options: Preprocessing, stored: Preprocessing) -> list[int]:
+    """`label_column` may list several. A file that is to be predicted for may lack them all."""
+    if (text := options.label_column) is None:
+        return named if len(named := _named(sheet, headings.LABEL, sheet.columns)) == 1 else []
+    names = [text] if _find(sheet, text) is not None else next(csv.reader([text]))
+    if text == stored.label_column and all(_find(sheet, name) is None for name in names):
+        return []
+    return [_required(sheet, name) for name in names]
 
 
 def split_column(sheet: Sheet) -> int | None:

@@ -10,9 +10,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from edgeq.data.cells import rough_value
 from edgeq.data.description import describe
-from edgeq.data.labels import Labels, are_same_classes, class_numbers, classes_in, names_in
-from edgeq.data.source import Indices, InputSpec, Kind, Source, Windows, spread
+from edgeq.data.labels import (
+    Labels,
+    are_quantities,
+    are_same_classes,
+    class_numbers,
+    classes_in,
+    names_in,
+)
+from edgeq.data.marks.boxes import Boxes
+from edgeq.data.marks.frames import Frame
+from edgeq.data.marks.masks import Masks
+from edgeq.data.pixels import sides_of
+from edgeq.data.source import Answers, Indices, InputSpec, Kind, Source, Windows, spread
 from edgeq.data.statistics import with_scaling_of
 from edgeq.data.temporary import SampleCache
 from edgeq.errors import EdgeqError
@@ -33,6 +45,7 @@ class Origin:
     split: str | None = None
     checks_floats: bool = False
     """Whether these are floats for which the user has just stated a raw form."""
+    answers: Answers = "classes"
 
 
 @dataclass(frozen=True)
@@ -68,7 +81,9 @@ class Dataset:
     @property
     def spec(self) -> InputSpec:
         """What a model that is made from it takes. It opens other data in the same way."""
-        return InputSpec(self.shape, self.is_channels_last, self.preprocessing)
+        return InputSpec(
+            self.shape, self.is_channels_last, self.preprocessing, True, self._origin.answers
+        )
 
     @property
     def raw_type(self) -> str | None:
@@ -105,7 +120,60 @@ class Dataset:
 
     @property
     def has_labels(self) -> bool:
-        return self._source.labels is not None
+        return self._source.labels is not None or self._source.marks is not None
+
+    @property
+    def marks(self) -> Boxes | Masks | None:
+        """The boxes or the masks of its pictures."""
+        return self._source.marks
+
+    @property
+    def pictures(self) -> list[Path] | None:
+        """The file of each sample, if they are pictures."""
+        folder = self._source.folder
+        return [folder / name for name in self.names or ()] if folder else None
+
+    def frames(self) -> Iterator[tuple[tuple[int, int], Frame]]:
+        """The height and the width of each sample's source picture, and the part that it shows."""
+        own = self.spec.sides[0], self.spec.sides[1]
+        for sides in map(sides_of, self.pictures) if self.pictures else [own] * len(self):
+            yield sides, Frame.of(sides, own, self.resize)
+
+    @property
+    def resize(self) -> str | None:
+        return self._options.resize
+
+    @property
+    def stated_classes(self) -> tuple[str, ...] | None:
+        return self._origin.classes
+
+    @property
+    def target_names(self) -> tuple[str, ...]:
+        """The names of the numbers to predict, where they have any."""
+        return self._source.target_columns
+
+    @property
+    def has_quantities(self) -> bool:
+        """Whether its labels can only be numbers to predict."""
+        return self._source.labels is not None and are_quantities(self._source.labels)
+
+    def label_names(self) -> NDArray[np.str_]:
+        """Each sample's label as text, with no model's classes to match."""
+        labels = replace(self._labels, names=self._source.classes)
+        names = labels.names or classes_in(labels, self.title)
+        return np.array(names)[class_numbers(labels, len(names), names, self.title)]
+
+    def targets(self) -> NDArray[np.float32]:
+        """The numbers to predict, as (sample, number)."""
+        values = self._labels.values.reshape(len(self), -1)
+        if values.dtype.kind == "U":
+            values = np.vectorize(rough_value, [float])(values)
+        numbers = values.astype(np.float32)
+        advice = "Give each sample its numbers, or another --task."
+        self._refuse(
+            ~np.isfinite(numbers), np.arange(len(self)), "a label that is no number", advice
+        )
+        return numbers
 
     @property
     def classes(self) -> tuple[str, ...] | None:

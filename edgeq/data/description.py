@@ -25,7 +25,13 @@ def describe(
         if options.layout and source.kind in (Kind.ARRAYS, Kind.TABLE):
             samples += f" (read as {options.layout})"
     second = ["No labels"]
-    if labels := source.labels:
+    if source.marks:
+        second = [source.marks.description]
+    elif (labels := source.labels) and labels.values.ndim > 1:
+        second = [
+            f"Labels from {labels.origin} ({' x '.join(map(str, labels.values.shape[1:]))} each)"
+        ]
+    elif labels:
         second = [f"Labels from {labels.origin} ({len(np.unique(labels.values)):,} different)"]
     if groups := source.groups:
         second.append(f"{_counted(len(np.unique(groups.values)), 'group')} from {groups.origin}")

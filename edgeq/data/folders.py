@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from edgeq.data.labels import Labels
+from edgeq.data.marks.boxes import Boxes
+from edgeq.data.marks.masks import Masks
 from edgeq.data.pixels import is_picture
 from edgeq.data.splits import are_splits, chosen_part
 from edgeq.errors import EdgeqError, some, warn
@@ -26,6 +28,7 @@ class Listing:
     """The files' paths within the folder, with forward slashes."""
     labels: Labels | None
     """The name of each file's class folder."""
+    marks: Boxes | Masks | None = None
 
     @property
     def has_pictures(self) -> bool:
@@ -46,7 +49,7 @@ def _entries(folder: Path) -> tuple[list[str], list[str]]:
     return sorted(filterfalse(_is_clutter, folders)), sorted(filterfalse(_is_clutter, files))
 
 
-def _files_under(folder: Path) -> list[str]:
+def files_under(folder: Path) -> list[str]:
     found, seen = [], set()
     for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
         if (real := Path(parent).resolve()) in seen:
@@ -67,7 +70,7 @@ def parts_of(folder: Path) -> tuple[list[str], bool]:
         return folders, False
     files = [x for x in files if any(kind.fullmatch(x) for kind in (_TABLE, _TEXT, _ARRAYS))]
     if are_splits([name.split(".")[0] for name in files]):
-        inside = [name for name in _files_under(folder) if "/" in name]
+        inside = [name for name in files_under(folder) if "/" in name]
         if not any(is_picture(name) or _TABLE.fullmatch(name) for name in inside):
             return files, False
     inner = {name for top in folders for name in _entries(folder / top)[0]}
@@ -90,7 +93,7 @@ def opened_folder(folder: Path, split: str | None, title: str) -> Listing | Path
 
 
 def _listing(folder: Path, inner_part: str | None, title: str) -> Listing:
-    everything = _files_under(folder)
+    everything = files_under(folder)
     if inner_part:
         everything = [name for name in everything if name.split("/")[1:-1][:1] == [inner_part]]
     kinds = (is_picture, _TABLE.fullmatch, _TEXT.fullmatch)

@@ -10,10 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeq.data.cells import is_number
 from edgeq.errors import EdgeqError, some, warn
 
 _WHOLE = re.compile(r"[-+]?\d{1,18}([.,]0*)?|\d\.0*e\+00")
 _FRACTION = re.compile(r"[-+]?(\d*[.,]\d+(e[-+]?\d+)?|\d+e-\d+|inf)|nan", re.I)
+_MOST_GRADES = 10
+"""So few different fractions may be grades, or classes with a slip in them."""
 _SEPARATORS = r"[\s_/\\:.,'\u2019|-]+"
 
 
@@ -34,14 +37,18 @@ class Labels:
         return replace(self, values=self.values[chosen])
 
     def checked(self, samples: int, title: str, noun: str = "labels") -> "Labels":
-        """The same as a vector of numbers or of text. One-hot rows become numbers."""
+        """The same as a vector of numbers or of text. One-hot rows become numbers. Other rows of
+        numbers, and masks, stay as they are for the tasks that take such."""
         values = self.values
         if not are_labels(values, samples):
             hint = " Each row of one-hot labels has a single 1." if values.ndim == 2 else ""
-            raise EdgeqError(
+            problem = (
                 f"{title} has {samples:,} samples, and {noun} of shape {values.shape}. Give one "
                 f"for each sample.{hint}"
             )
+            if noun != "labels" or not are_targets(values, samples):
+                raise EdgeqError(problem)
+            return replace(self, doubt=problem)
         if values.size != samples:
             return replace(self, values=values.argmax(axis=1), origin=f"{self.origin}, one-hot")
         if values.dtype.kind == "S":
@@ -57,6 +64,20 @@ def are_labels(values: NDArray[Any], samples: int) -> bool:
     if values.ndim != 2 or len(values) != samples or values.dtype.kind not in "biuf":
         return False
     return bool(((values == 0) | (values == 1)).all() and (values.sum(axis=1) == 1).all())
+
+
+def are_targets(values: NDArray[Any], samples: int) -> bool:
+    """Whether each sample has an array of numbers."""
+    return values.ndim > 1 and len(values) == samples and values.dtype.kind in "biuf"
+
+
+def are_quantities(labels: Labels) -> bool:
+    """Whether the labels are all numbers, and cannot be classes: fractions, or several for each."""
+    if labels.values.ndim > 1 or labels.are_folders:
+        return labels.values.ndim == 2
+    kinds = np.unique(labels.values).tolist()
+    are_numbers = all(not isinstance(x, str) or is_number(x) for x in kinds)
+    return are_numbers and any(_whole(x) is None for x in kinds) and len(kinds) > _MOST_GRADES
 
 
 def _whole(label: object) -> int | None:
@@ -93,7 +114,7 @@ def in_one_spelling(cells: NDArray[Any], title: str) -> NDArray[Any]:
     return np.asarray(kinds[chosen][which])
 
 
-def _place(name: str, known: Sequence[str]) -> int | None:
+def place_among(name: str, known: Sequence[str]) -> int | None:
     if name in known:
         return known.index(name)
     close = [i for i, other in enumerate(known) if _loosely(other) == _loosely(name)]
@@ -102,7 +123,7 @@ def _place(name: str, known: Sequence[str]) -> int | None:
 
 def are_same_classes(names: Sequence[str], others: Sequence[str]) -> bool:
     """Whether each of `names` is among `others`, in whatever order."""
-    return all(_place(name, others) is not None for name in names)
+    return all(place_among(name, others) is not None for name in names)
 
 
 def names_in(labels: Labels) -> tuple[str, ...] | None:
@@ -145,7 +166,8 @@ def class_numbers(
     labels: Labels, count: int, classes: Sequence[str] | None, title: str
 ) -> NDArray[np.int64]:
     """The place of each label among a model's `count` scores, which `classes` may name."""
-    values = labels.values
+    if (values := labels.values).ndim > 1:
+        raise EdgeqError(labels.doubt)
     kinds, first, which = np.unique(values, return_index=True, return_inverse=True)
     known = classes or _unnamed_classes(labels, count, title)
     wholes = [_whole(label) for label in kinds.tolist()]
@@ -155,7 +177,7 @@ def class_numbers(
         places = _number_places(labels, wholes, known, count, title)
     for i, label in enumerate(kinds.tolist()):
         if isinstance(label, str) and (wholes[i] is None or (label in known and None in wholes)):
-            places[i] = _place(label, known)
+            places[i] = place_among(label, known)
     numbers = np.array([-1 if place is None else place for place in places], np.int64)
     if len(strange := first[(numbers < 0) | (numbers >= count)]):
         sample, advice = int(strange.min()), f"Use the numbers 0 to {count - 1}"
@@ -213,7 +235,7 @@ def _listed_places(
         return list(wholes)
     if not are_same_classes(listed, known):
         return list(numbers)
-    return [_place(listed[x or 0], known) for x in numbers]
+    return [place_among(listed[x or 0], known) for x in numbers]
 
 
 def _number_places(

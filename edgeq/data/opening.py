@@ -9,11 +9,12 @@ from edgeq.data.arrays import ArrayReader
 from edgeq.data.batches import is_batches
 from edgeq.data.dataset import Dataset, Origin
 from edgeq.data.label_files import given_labels
+from edgeq.data.marks.masks import Masks
 from edgeq.data.options import Data, DataLike, as_data, as_path, has_scaling, stated
 from edgeq.data.pixels import PICTURE_CHANNELS
 from edgeq.data.readers import holds_arrays, open_reader, title_of
-from edgeq.data.source import InputSpec, Kind, Reader, Source
-from edgeq.data.tables import TableReader
+from edgeq.data.source import Answers, InputSpec, Kind, Reader, Source
+from edgeq.data.tables import TableReader, as_one_cell
 from edgeq.errors import EdgeqError
 from edgeq.preprocessing import CHANNELS_LAST, Preprocessing
 
@@ -22,7 +23,7 @@ def open_dataset(given: DataLike, spec: InputSpec, what: str = "data set") -> Da
     """The data as a model with that input takes it. `what` is its role in messages."""
     data = as_data(given)
     options = stated(data, spec.stored or Preprocessing(is_channels_last=spec.is_channels_last))
-    reader, path = open_reader(data, what, spec)
+    reader, path = open_reader(data, what, spec, spec.answers)
     if not spec.shows_layout:
         options = replace(options, is_channels_last=_takes_channels_last(spec, options, reader))
     dataset = _fitted(data, reader, path, spec, options, what)
@@ -35,7 +36,13 @@ def open_dataset(given: DataLike, spec: InputSpec, what: str = "data set") -> Da
     return dataset
 
 
-def discover(given: DataLike, *, window: int | None = None, what: str = "data set") -> Dataset:
+def discover(
+    given: DataLike,
+    *,
+    window: int | None = None,
+    what: str = "data set",
+    answers: Answers = "classes",
+) -> Dataset:
     """The data in its own shape, for a model that is yet to be made. Unless a scaling is stated,
     its samples are the raw values until `Dataset.scaled_by` works one out.
 
@@ -45,13 +52,15 @@ def discover(given: DataLike, *, window: int | None = None, what: str = "data se
     if window is not None and (not isinstance(window, numbers.Integral) or window < 1):
         raise EdgeqError(f"The window is {window!r}. Give a whole number of rows, 1 or more.")
     options = stated(data, Preprocessing())
-    reader, path = open_reader(data, what, None)
+    reader, path = open_reader(data, what, None, answers)
     if window is not None and not isinstance(reader, TableReader):
         raise EdgeqError(
             f"{title_of(data, what)} is no CSV file, so it has no rows. Omit --window."
         )
     found = reader.discover(options, window)
-    dataset = _fitted(data, reader, path, InputSpec(found.shape), found.options, what)
+    dataset = _fitted(
+        data, reader, path, InputSpec(found.shape, answers=answers), found.options, what
+    )
     return replace(dataset, _assumptions=found.notes)
 
 
@@ -101,7 +110,7 @@ def _fitted(
     options: Preprocessing,
     what: str,
 ) -> Dataset:
-    title = title_of(data, what)
+    title, answers = title_of(data, what), spec.answers
     labels = idx_labels_beside(path) if path and data.labels is None else data.labels
 
     def read(spec: InputSpec, options: Preprocessing) -> Source:
@@ -110,10 +119,13 @@ def _fitted(
             raise EdgeqError(f"{title} has no samples. Give at least one.")
         found = {"labels": source.labels, "groups": source.groups}
         for role, given in ("labels", labels), ("groups", data.groups):
-            if given is not None:
+            if given is not None and not (source.marks and role == "labels"):
                 found[role] = given_labels(given, role, source, data.split)
         checked = [x and x.checked(source.count, title, role) for role, x in found.items()]
-        return replace(source, labels=checked[0], groups=checked[1])
+        source = replace(source, labels=checked[0], groups=checked[1])
+        if answers == "masks" and source.labels and source.labels.values.ndim > 2:
+            return replace(source, labels=None, marks=Masks.in_array(source.labels.values))
+        return source
 
     source = read(spec, options)
     if options.raw_type is None and has_scaling(data):
@@ -127,7 +139,10 @@ def _fitted(
         read,
         None if data.classes is None else tuple(map(str, data.classes)),
         data.split,
+        answers=answers,
         checks_floats=source.raw_type is None and has_scaling(data),
     )
     options = replace(options, columns=source.columns or options.columns)
+    if source.target_columns:
+        options = replace(options, label_column=as_one_cell(source.target_columns))
     return Dataset(title, spec.shape, tuple(filter(None, paths)), options, source, origin)

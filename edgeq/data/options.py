@@ -25,7 +25,8 @@ class Data:
     """An array; an .npy, .npz, IDX, CSV or picture file; a folder of pictures or of CSV files; or
     any iterable of batches, each of them samples or (samples, labels)."""
     labels: ArrayLike | PathLike | None = None
-    """Class numbers or names, where `source` has none: an array, or a NumPy, IDX or text file."""
+    """Class numbers or names, where `source` has none: an array, or a NumPy, IDX or text file.
+    For other tasks: numbers, masks, a COCO file, or a folder of annotations."""
     _: KW_ONLY
     split: str | None = None
     """The part to read of a data set that names its parts, such as "train" or "test"."""
@@ -50,6 +51,7 @@ class Data:
     header: bool | None = None
     """Whether a CSV file's first row of numbers names its columns, where that is in doubt."""
     label_column: str | None = None
+    """The CSV column of the labels. Numbers to predict may be in several, as in "x,y"."""
     group_column: str | None = None
     """The CSV column of the person or recording. No window of a log spans a change in it."""
     window_step: int | None = None

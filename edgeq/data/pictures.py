@@ -66,7 +66,8 @@ class PictureReader:
         colours = "grey" if size[2] == 1 else (options.color or "rgb").upper() + "A"[: size[2] - 3]
         notes = (f"{colours}, {'cropped' if options.resize == 'crop' else 'stretched'} if need be",)
         source = Source(Kind.PICTURES, len(names), take, raw_type, self.listing.labels)
-        return replace(source, names=names, notes=notes, is_slow=True)
+        marks = self.listing.marks
+        return replace(source, names=names, notes=notes, is_slow=True, marks=marks, folder=folder)
 
     def _raw_type(self, options: Preprocessing) -> str:
         """uint16 where the pictures keep 16 bits, and uint8 where they have 8 or are cut to 8."""

@@ -38,7 +38,7 @@ def is_picture(name: str) -> bool:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator["ImageFile"]:
+def opened(path: Path) -> Iterator["ImageFile"]:
     from PIL import Image
 
     try:
@@ -70,23 +70,29 @@ def _is_deep(stored: "ImageFile") -> bool:
 
 
 def has_deep_pixels(path: Path) -> bool:
-    with _opened(path) as stored:
+    with opened(path) as stored:
         return _is_deep(stored)
+
+
+def sides_of(path: Path) -> tuple[int, int]:
+    """A picture's height and width as it is shown, from its header alone."""
+    from PIL.ExifTags import Base
+
+    with opened(path) as stored:
+        is_on_its_side = stored.getexif().get(Base.Orientation) in (5, 6, 7, 8)
+        return stored.size if is_on_its_side else (stored.height, stored.width)
 
 
 def own_size(path: Path) -> Size:
     """A picture whose colours are all grey has one channel, and any other three."""
     from PIL import ImageOps
 
-    with _opened(path) as stored:
-        width, height = stored.size
+    with opened(path) as stored:
         stored.draft(None, (64, 64))
         small = ImageOps.exif_transpose(stored)
-        if small.size != stored.size:
-            width, height = height, width
         is_grey = len(small.getbands()) == 1 and small.mode != "P"
         is_grey = is_grey or not np.ptp(np.asarray(small.convert("RGB")), axis=2).any()
-    return height, width, 1 if is_grey else 3
+    return *sides_of(path), 1 if is_grey else 3
 
 
 def read_pixels(path: Path, size: Size, resize: str | None, keeps_depth: bool) -> NDArray[Any]:
@@ -94,7 +100,7 @@ def read_pixels(path: Path, size: Size, resize: str | None, keeps_depth: bool) -
     high bytes if not."""
     from PIL import Image, ImageOps
 
-    with _opened(path) as stored:
+    with opened(path) as stored:
         if stored.mode == "F":
             raise ValueError("its pixels are floats, whose range is unknown")
         is_deep = _is_deep(stored)
@@ -114,7 +120,7 @@ def _deep_values(picture: "Image", path: Path) -> NDArray[np.int32]:
     values = np.atleast_3d(np.asarray(picture, np.int32))
     if picture.mode.startswith("I"):
         return values
-    with _opened(path) as stored:
+    with opened(path) as stored:
         for i, tile in enumerate(stored.tile):
             layout, *rest = _decoder_arguments(tile)
             if layout[:-1] not in ("RGB;16", "RGBA;16"):

@@ -14,11 +14,12 @@ from edgeq.data.columns import split_column
 from edgeq.data.contents import contents_of
 from edgeq.data.folders import Listing, opened_folder, parts_of
 from edgeq.data.labels import Labels
+from edgeq.data.marks.finding import BOXES, MASKS, MarkedFolder
 from edgeq.data.options import Data, DataLike, as_data, as_path, stated
 from edgeq.data.pictures import PictureReader
 from edgeq.data.pixels import is_picture
 from edgeq.data.sheet import Sheet
-from edgeq.data.source import InputSpec, Reader, Rows
+from edgeq.data.source import Answers, InputSpec, Reader, Rows
 from edgeq.data.splits import chosen_part, part_names
 from edgeq.data.tables import TableReader
 from edgeq.preprocessing import Preprocessing
@@ -33,7 +34,14 @@ def holds_arrays(path: Path, what: str) -> bool:
     return is_array_file(path, what) or path.suffix.lower() in (".npy", ".npz")
 
 
-def open_reader(data: Data, what: str, spec: InputSpec | None) -> tuple[Reader, Path | None]:
+def marked_folder(data: Data, what: str) -> MarkedFolder | None:
+    path = as_path(data.source)
+    return MarkedFolder.at(path, title_of(data, what), as_path(data.labels)) if path else None
+
+
+def open_reader(
+    data: Data, what: str, spec: InputSpec | None, answers: Answers = "classes"
+) -> tuple[Reader, Path | None]:
     """The reader, and the file or folder that it reads. `spec` is the model's, if there is one."""
     path, title, split = as_path(data.source), title_of(data, what), data.split
     columns = stated(data, (spec and spec.stored) or Preprocessing()).columns
@@ -41,12 +49,15 @@ def open_reader(data: Data, what: str, spec: InputSpec | None) -> tuple[Reader, 
     if path is None:
         _refuse_split(split, title)
         return _python_reader(data.source, title, spec.shape if spec else None), None
+    has_marks = answers in (BOXES, MASKS)
+    if has_marks and (marked := marked_folder(data, what)) and answers in marked.kinds:
+        return PictureReader(marked.listing(answers, split), title), path
     if path.is_dir():
         found, split = opened_folder(path, split, title), None
         if isinstance(found, Listing):
             if found.has_pictures:
                 return PictureReader(found, title), path
-            return TableReader(found, title, None, read_sheet), path
+            return TableReader(found, title, None, read_sheet, answers), path
         path, title = found, f"The {what} {found}"
     if holds_arrays(path, what):
         if (names := array_names(path, what)) is not None:
@@ -56,7 +67,7 @@ def open_reader(data: Data, what: str, spec: InputSpec | None) -> tuple[Reader, 
     if is_picture(path.name):
         _refuse_split(split, title)
         return PictureReader(Listing(path.parent, (path.name,), None), title), path
-    return TableReader(path, title, split, read_sheet), path
+    return TableReader(path, title, split, read_sheet, answers), path
 
 
 def _refuse_split(split: str | None, title: str) -> None:
@@ -71,12 +82,14 @@ def _python_reader(source: Any, title: str, shape: tuple[int, ...] | None) -> Ar
     return ArrayReader(rows, title, None if labels is None else Labels(labels, "the batches"))
 
 
-def splits_of(given: DataLike) -> tuple[str, ...]:
+def splits_of(given: DataLike, answers: Answers = "classes") -> tuple[str, ...]:
     """Those of "train", "validation", "test" and "trainval" that the data names as its parts."""
     data, what = as_data(given), "data set"
     path = as_path(data.source)
     if path is None or is_picture(path.name):
         return ()
+    if (marked := marked_folder(data, what)) and answers in marked.kinds:
+        return part_names(marked.parts(answers))
     if path.is_dir():
         return part_names(parts_of(path)[0])
     if holds_arrays(path, what):

@@ -3,15 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeq.data.labels import Labels
+from edgeq.data.marks.boxes import Boxes
+from edgeq.data.marks.masks import Masks
 from edgeq.preprocessing import Preprocessing
 
 Indices = NDArray[np.intp]
+Answers = Literal["classes", "numbers", "boxes", "masks"]
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class InputSpec:
     stored: Preprocessing | None = None
     shows_layout: bool = True
     """Whether the graph shows which axis is the channels, as a convolution does."""
+    answers: Answers = "classes"
+    """What the model's task needs of the data, besides the samples."""
 
     @property
     def last_shape(self) -> tuple[int, ...]:
@@ -33,6 +39,11 @@ class InputSpec:
     @property
     def first_shape(self) -> tuple[int, ...]:
         return (self.shape[-1], *self.shape[:-1]) if self.is_channels_last else self.shape
+
+    @property
+    def sides(self) -> tuple[int, ...]:
+        """The height and the width of a picture. Any other sample gives its own shape."""
+        return self.last_shape[:2] if len(self.shape) == 3 else self.shape
 
     def from_last(self, samples: NDArray[Any]) -> NDArray[Any]:
         """The model's layout, for samples whose values come with the channels last."""
@@ -101,6 +112,11 @@ class Source:
     """What the reader understood, as clauses of the description."""
     is_slow: bool = False
     """Whether `take` decodes or resizes, so that keeping its results pays."""
+    marks: Boxes | Masks | None = None
+    folder: Path | None = None
+    """The folder that holds the files of `names`, where they are pictures."""
+    target_columns: tuple[str, ...] = ()
+    """The headings, or else the numbers, of the CSV columns that hold the numbers to predict."""
 
     def subset(self, chosen: Indices) -> "Source":
         windows = self.windows
@@ -110,6 +126,7 @@ class Source:
             take=lambda indices: self.take(chosen[indices]),
             labels=self.labels and self.labels.subset(chosen),
             groups=self.groups and self.groups.subset(chosen),
+            marks=self.marks and self.marks.subset(chosen),
             names=self.names and tuple(self.names[i] for i in chosen.tolist()),
             windows=windows and Windows(windows.run[chosen], windows.start[chosen], windows.length),
         )

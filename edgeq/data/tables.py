@@ -1,7 +1,9 @@
 """Samples from CSV files: one in each row, or windows cut from a sensor log."""
 
+import csv
+import io
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,7 @@ from edgeq.data.folders import Listing
 from edgeq.data.labels import Labels, in_one_spelling
 from edgeq.data.logs import Runs, log_source
 from edgeq.data.sheet import Sheet
-from edgeq.data.source import Discovery, Indices, InputSpec, Kind, Source
+from edgeq.data.source import Answers, Discovery, Indices, InputSpec, Kind, Source
 from edgeq.data.splits import chosen_part
 from edgeq.errors import EdgeqError, some, warn
 from edgeq.preprocessing import CHANNELS_FIRST, Preprocessing
@@ -45,8 +47,9 @@ class TableReader:
         title: str,
         split: str | None,
         read: Callable[[Path, str], Sheet],
+        answers: Answers,
     ) -> None:
-        self._title, self._split = title, split
+        self._title, self._split, self._has_targets = title, split, answers == "numbers"
         self._listing = given if isinstance(given, Listing) else None
         if isinstance(given, Listing):
             paths = [given.folder / name for name in given.names]
@@ -60,6 +63,8 @@ class TableReader:
         sheet, roles = self._sheets[0], self._roles(options, Preprocessing(), None)
         table, first, self._discovered = self._table(roles), roles[0], roles
         width, notes = len(first.values), []
+        if window is None and self._has_targets:
+            window = None if options.window_step else self._window_for_targets(first)
         if window is None:
             is_log = bool(options.window_step) or table.runs.are_a_log(first.has_time, self._title)
             window = table.runs.usual_window() if is_log else 1
@@ -76,9 +81,24 @@ class TableReader:
             options,
             is_channels_last=window > 1,
             columns=_headings(sheet, first.values) or _numbers(first.values),
-            label_column=None if first.label is None else sheet.name_of(first.label),
+            label_column=self._label_column(first),
         )
         return Discovery((window, width) if window > 1 else (width,), options, tuple(notes))
+
+    def _window_for_targets(self, roles: Roles) -> int:
+        """Labels that change at every row do not show whether the rows are a log."""
+        if roles.has_time or self._listing:
+            raise EdgeqError(
+                f"{self._title} may be a sensor log, or a table. Give --window 1 if each row is a "
+                "sample, or else the number of rows in a window."
+            )
+        return 1
+
+    def _label_column(self, roles: Roles) -> str | None:
+        sheet = self._sheets[0]
+        if roles.targets:
+            return as_one_cell([sheet.name_of(i) for i in roles.targets])
+        return None if roles.label is None else sheet.name_of(roles.label)
 
     def source(self, spec: InputSpec, options: Preprocessing) -> Source:
         roles = self._discovered or self._roles(options, spec.stored or Preprocessing(), spec)
@@ -98,6 +118,8 @@ class TableReader:
             source = replace(source, raw_type=_raw_type(values, False))
             rows = source.windows.start if source.windows else np.arange(0)
         labels, groups = (x and x.subset(rows) for x in (table.labels, table.groups))
+        if first.targets and table.labels and source.windows:
+            labels = table.labels.subset(rows + source.windows.length - 1)
         listing, stated = self._listing, _numbers(first.values) if first.are_stated else ()
         return replace(
             source,
@@ -105,6 +127,7 @@ class TableReader:
             groups=groups,
             names=tuple(listing.names[i] for i in table.files[rows]) if listing else None,
             columns=_headings(sheet, first.values) or stated,
+            target_columns=tuple(map(sheet.name_of, first.targets)),
             notes=(*source.notes, *self._notes(first)),
         )
 
@@ -118,7 +141,7 @@ class TableReader:
         notes.append(f"columns {listed(list(roles.values))}")
         if not sheet.headings:
             notes[-1] += " (there are no headings)"
-        if unused := sorted(set(sheet.columns) - {*roles.values, *roles.textual}):
+        if unused := sorted(set(sheet.columns) - {*roles.values, *roles.textual, *roles.targets}):
             notes.append(f"left out: {listed(unused)}")
         if roles.split is not None and self._split is None:
             notes.append(f"all parts in {listed([roles.split])} (--split picks one)")
@@ -129,17 +152,20 @@ class TableReader:
     ) -> tuple[Roles, ...]:
         """The roles in each file. The first file decides what the others must have."""
         sheet = self._sheets[0]
-        first = roles_in(sheet, options, stored, spec)
+        first = roles_in(sheet, options, stored, spec, self._has_targets)
         if not first.values:
             raise EdgeqError(f"{sheet.title} has no columns of values. Name them with --columns.")
-        label = None if first.label is None else sheet.name_of(first.label)
-        names = _headings(sheet, first.values)
+        label, names = self._label_column(first), _headings(sheet, first.values)
         options, roles = replace(options, columns=names, label_column=label), [first]
         for other in self._sheets[1:]:
             if (other.headings, other.columns) == (sheet.headings, sheet.columns):
                 roles.append(first)
                 continue
-            own = roles_in(other, options, Preprocessing(), spec) if names else None
+            own = (
+                roles_in(other, options, Preprocessing(), spec, self._has_targets)
+                if names
+                else None
+            )
             if own is None or not other.headings or len(own.textual) != len(first.textual):
                 raise EdgeqError(
                     f"{other.title} has other columns than t{sheet.title[1:]}. Give every file the "
@@ -156,7 +182,8 @@ class TableReader:
     def _read(self, roles: tuple[Roles, ...]) -> _Table:
         sheet, first, listing = self._sheets[0], roles[0], self._listing
         parts = [
-            contents_of(x, r.values, r.textual) for x, r in zip(self._sheets, roles, strict=True)
+            contents_of(x, r.values + r.targets, r.textual)
+            for x, r in zip(self._sheets, roles, strict=True)
         ]
         values = np.concatenate([numbers for numbers, _ in parts])
         files = np.repeat(np.arange(len(parts)), [len(numbers) for numbers, _ in parts])
@@ -186,6 +213,9 @@ class TableReader:
         # A run also ends where rows of another part were taken out.
         keys = [files, places - np.arange(len(places)), *texts.values()]
         runs = Runs.of(keys, labels, is_by_file=len(parts) > 1 and first.label is None)
+        values, targets = np.split(values, [len(first.values)], axis=1)
+        if first.targets:
+            labels = Labels(targets, f"the column(s) {some(map(sheet.name_of, first.targets))}")
         return _Table(values, labels, groups, files, runs)
 
 
@@ -196,6 +226,12 @@ def _headings(sheet: Sheet, columns: tuple[int, ...]) -> tuple[str, ...]:
         return ()
     others = {names[i] for i in set(range(len(names))) - set(columns)}
     return tuple(names[i] for i in columns) if others.isdisjoint(names[i] for i in columns) else ()
+
+
+def as_one_cell(names: Sequence[str]) -> str:
+    """The names with commas between them, as --label-column takes several."""
+    csv.writer(line := io.StringIO(), lineterminator="").writerow(names)
+    return line.getvalue()
 
 
 def _numbers(columns: tuple[int, ...]) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from edgeq.ops import Linear
 from edgeq.ops.grids import Floats
 from edgeq.ops.precision import FP16, FP32, INT8, Precision
-from edgeq.quantizer.bound import LOOK_RISK, Disagreements
+from edgeq.quantizer.bound import LOOK_RISK, Evidence
 from edgeq.quantizer.calibration import Progress, Recipe, calibrate
 from edgeq.quantizer.choice import with_precisions
 from edgeq.quantizer.net import Net, relative_errors
@@ -34,16 +34,16 @@ class Trials:
     """The samples to calibrate on."""
     probes: Floats
     """A few samples that are not held out, to measure each layer's sensitivity on."""
-    screen: Callable[[Net], Disagreements]
+    screen: Callable[[Net], Evidence]
     """Compares a mix with the float model on samples that are not held out."""
-    test: Callable[[Net], Disagreements]
+    test: Callable[[Net], Evidence]
     """Does the same on the held-out samples."""
 
 
 @dataclass(frozen=True)
 class Mix:
     net: Net
-    changes: Disagreements
+    changes: Evidence
     """What the held-out samples show of it."""
 
 

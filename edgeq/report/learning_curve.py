@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from edgeq.metrics import metric_form, metric_title
+
 TRAINING_KEY = "edgeq.training"
 """The entry of an ONNX file's metadata that holds the curve."""
 
@@ -31,11 +33,14 @@ def learning_curve(metadata: Mapping[str, str]) -> dict[str, Any] | None:
     except (msgspec.MsgspecError, ValueError, RecursionError):
         return None
     epochs = [point.epochs for point in training.curve]
-    metric = training.metric.replace("_", " ").capitalize()
+    metric = metric_title(training.metric)
     charts = [
         _chart("Training loss", epochs, [point.loss for point in training.curve], "{:.3g}"),
         _chart(
-            f"{metric} on held-out samples", epochs, [x.value for x in training.curve], "{:.1%}"
+            f"{metric} on held-out samples",
+            epochs,
+            [x.value for x in training.curve],
+            metric_form(training.metric),
         ),
     ]
     return {

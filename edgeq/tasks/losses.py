@@ -17,4 +17,22 @@ class OutputError:
     """The squared distance of every output from a teacher's, relative to that output's size."""
 
 
-Loss = CrossEntropy | OutputError
+@dataclass(frozen=True)
+class SquaredError:
+    """The squared distance of the output from the labels, each value over its own spread."""
+
+
+@dataclass(frozen=True)
+class PixelCrossEntropy:
+    """The cross-entropy at each pixel of a mask, to whose size the output is interpolated."""
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    """A focal loss on the first channels, and the error of the boxes in the others. The labels are
+    the maps of `edgeq.tasks.heat_maps`."""
+
+    class_count: int
+
+
+Loss = CrossEntropy | OutputError | SquaredError | PixelCrossEntropy | HeatMap

@@ -8,8 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from edgeq.data import Dataset
+from edgeq.tasks.facts import ModelFacts
 from edgeq.tasks.losses import OutputError
-from edgeq.tasks.task import Labels, Outputs, Score, Task, Thumbnails
+from edgeq.tasks.task import Inputs, Labels, Outputs, Tallies, Task, Thumbnails
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,25 +21,33 @@ class UnknownTask(Task):
     outputs: tuple[str, ...]
     """The names of the outputs that hold values, and not the numbers of classes."""
 
-    def with_data(self, dataset: Dataset) -> Self:
-        return self
+    @classmethod
+    def of(cls, model: ModelFacts) -> Self:
+        model.check_class_count(model.outputs[0].index.size)
+        values = tuple(output.name for output in model.outputs if output.meaning != "classes")
+        return cls(outputs=values, classes=model.classes)
 
     def labels(self, dataset: Dataset) -> None:
         return None
 
-    def decode(self, outputs: Outputs) -> Labels:
+    def decode(self, outputs: Outputs, inputs: Inputs) -> Labels:
         """All the values of each sample, in one row."""
         count = len(next(iter(outputs.values())))
         rows = [outputs[name].reshape(count, -1) for name in self.outputs]
         return np.concatenate([np.empty((count, 0), np.float32), *rows], axis=1)
 
-    def score(self, truth: Labels, predictions: Labels) -> Score:
-        """The RMS of the difference, over the RMS of `truth`."""
-        error, size = (np.square(x, dtype=np.float64).sum() for x in (predictions - truth, truth))
-        return Score(self.metric, math.sqrt(error / max(size, 1e-30)), len(truth))
+    def tallies(self, truth: Labels, predictions: Labels) -> Tallies:
+        """The sums of squares of the difference and of `truth`."""
+        sums = [np.square(x, dtype=np.float64).sum(axis=1) for x in (predictions - truth, truth)]
+        return np.column_stack(sums)
 
-    def answers(self, outputs: Outputs) -> dict[str, Any]:
-        return {"predictions": None}
+    def value(self, tallies: Tallies) -> float:
+        """The RMS of the difference, over the RMS of the truth."""
+        error, size = tallies.sum(axis=0)
+        return math.sqrt(error / max(size, 1e-30))
+
+    def drop(self, before: Tallies, after: Tallies) -> float:
+        return 100 * (self.value(after) - self.value(before))
 
     def report_part(
         self, truth: Labels, predictions: Labels, files: Sequence[str] | None, show: Thumbnails

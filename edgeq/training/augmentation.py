@@ -4,13 +4,14 @@ import math
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgeq.errors import EdgeqError
 from edgeq.ops.grids import Floats
 from edgeq.training.layout import FLAT, PICTURE, SERIES, Layout
 
 _NONE = "none"
-_NEED_POSITIONS = ("shift", "stretch", "flip")
+_NEED_POSITIONS = ("shift", "stretch", "flip", "vflip")
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Augmentation:
     shift: float = 0
     stretch: float = 0
     flip: float = 0
+    vflip: float = 0
     gain: float = 0
     offset: float = 0
     noise: float = 0
@@ -42,7 +44,7 @@ class Augmentation:
                     f"--augment has no {name!r}. Use {_NONE}, or any of {', '.join(names)}, as in "
                     "shift=0.1,flip."
                 )
-            strength = 0.5 if item == "flip" else _strength(name, number)
+            strength = 0.5 if item in ("flip", "vflip") else _strength(name, number)
             if strength and family == FLAT and name in _NEED_POSITIONS:
                 raise EdgeqError(
                     f"--augment {name} moves values about, and flat samples have no positions. "
@@ -70,6 +72,36 @@ DEFAULTS = {
 
 
 @dataclass(frozen=True)
+class Warp:
+    """How a batch was moved. Along each axis, a place shows what was `slope` times as far from the
+    middle, plus `shift`. Both are (sample, axis), and places are shares of a side."""
+
+    slopes: Floats | None = None
+    shifts: Floats | None = None
+
+    def of_points(self, points: Floats, sample: int) -> Floats:
+        """Where one sample's points have gone. Their last axis runs over the sides."""
+        if self.slopes is None or self.shifts is None:
+            return points
+        return np.asarray((points - 0.5 - self.shifts[sample]) / self.slopes[sample] + 0.5)
+
+    def of_masks(self, masks: NDArray[np.uint8], fill: int) -> NDArray[np.uint8]:
+        """The batch's masks, with `fill` where the sample now shows nothing."""
+        if self.slopes is None or self.shifts is None:
+            return masks
+        for axis, side in enumerate(masks.shape[1:]):
+            middles = (np.arange(side) + 0.5) / side - 0.5
+            places = (
+                self.slopes[:, axis, None] * middles + self.shifts[:, axis, None] + 0.5
+            ) * side
+            rows, lines = np.arange(len(masks))[:, None], np.moveaxis(masks, axis + 1, 1)
+            moved = lines[rows, places.clip(0, side - 1).astype(np.intp)]
+            moved[(places < 0) | (places > side)] = fill
+            masks = np.moveaxis(moved, 1, axis + 1)
+        return masks
+
+
+@dataclass(frozen=True)
 class Augmenter:
     """Applies an Augmentation to samples whose channels have this `mean` and `std`."""
 
@@ -77,12 +109,15 @@ class Augmenter:
     layout: Layout
     mean: Floats
     std: Floats
+    repeats_edges: bool = True
+    """Whether the values at the edges fill any gap. If not, the mean does, which is no object."""
 
-    def __call__(self, samples: Floats, random: np.random.Generator) -> Floats:
+    def __call__(self, samples: Floats, random: np.random.Generator) -> tuple[Floats, Warp]:
         """Makes every change but mixup, which also changes the labels."""
         strengths, maps = self.strengths, self.layout.to_maps(samples)
-        for axis in range(1, maps.ndim - 1):
-            maps = self._moved(maps, axis, random)
+        slopes, shifts = np.zeros((2, len(maps), len(self.layout.sides)))
+        for axis in range(len(self.layout.sides)):
+            maps, slopes[:, axis, None], shifts[:, axis, None] = self._moved(maps, axis + 1, random)
         each_channel = len(maps), *[1] * len(self.layout.sides), self.layout.channels
         if strengths.gain:
             change = strengths.gain * random.standard_normal(each_channel, np.float32)
@@ -90,23 +125,28 @@ class Augmenter:
         for strength, shape in (strengths.offset, each_channel), (strengths.noise, maps.shape):
             if strength:
                 maps = maps + strength * self.std * random.standard_normal(shape, np.float32)
-        return self.layout.to_samples(maps)
+        return self.layout.to_samples(maps), Warp(slopes, shifts)
 
-    def _moved(self, maps: Floats, axis: int, random: np.random.Generator) -> Floats:
-        """Shifts, stretches and flips along one axis. The values at the edges fill any gap."""
+    def _moved(self, maps: Floats, axis: int, random: np.random.Generator) -> tuple[Floats, ...]:
+        """Shifts, stretches and flips along one axis. Also gives that axis's part of the Warp."""
         strengths, count, side = self.strengths, len(maps), maps.shape[axis]
         reach, middle = round(strengths.shift * side), (side - 1) / 2
         slope = 1 + strengths.stretch * random.uniform(-1, 1, (count, 1))
         if axis == maps.ndim - 2:
             slope[random.random(count) < strengths.flip] *= -1
+        elif strengths.vflip:
+            slope[random.random(count) < strengths.vflip] *= -1
         shifts = random.integers(-reach, reach + 1, (count, 1))
-        places = (middle + slope * (np.arange(side) - middle) + shifts).clip(0, side - 1)
+        wanted = middle + slope * (np.arange(side) - middle) + shifts
+        places = wanted.clip(0, side - 1)
         lines, rows, before = np.moveaxis(maps, axis, 1), np.arange(count)[:, None], places // 1
         moved = lines[rows, before.astype(np.intp)]
         if strengths.stretch:
             part = (places - before).astype(np.float32).reshape(count, side, *[1] * (maps.ndim - 2))
             moved += part * (lines[rows, np.ceil(places).astype(np.intp)] - moved)
-        return np.asarray(np.moveaxis(moved, 1, axis))
+        if not self.repeats_edges:
+            moved[np.abs(wanted - places) > 0.5] = self.mean
+        return np.moveaxis(moved, 1, axis), slope, shifts / side
 
     def mixup_shares(self, count: int, random: np.random.Generator) -> Floats | None:
         """How much of the sample before it each sample takes in (Zhang et al., 2018)."""

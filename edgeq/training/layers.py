@@ -77,7 +77,7 @@ class TrainedLayer(nn.Module):
                 self.gain.fill_(_FIRST_GAIN)
                 self.offset.fill_(_FIRST_OFFSET)
             else:
-                self.unit.fill_(float(np.linalg.norm(rows, axis=1).mean()))
+                self.unit.copy_(torch.tensor(np.linalg.norm(rows, axis=1)))
                 self.offset.copy_(torch.tensor(layer.bias) / self.unit)
         return self
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeq.ops.grids import Floats
-from edgeq.training.augmentation import Augmenter, mixed
+from edgeq.training.augmentation import Augmenter, Warp, mixed
 
 Indices = NDArray[np.int64]
 Forward = Callable[[Floats], Sequence[Floats]]
@@ -41,7 +41,7 @@ class Teacher:
 class Batch:
     samples: Floats
     labels: Floats | None
-    """Each sample's share of each class."""
+    """Each sample's share of each class, or what another task's loss takes."""
     targets: Sequence[Floats]
     """The teacher's outputs, or none without a teacher."""
 
@@ -58,6 +58,9 @@ class TrainingSet:
     augmenter: Augmenter | None = None
     strata: Indices | None = None
     """The class of every sample, where rare classes are to be drawn more often."""
+    answers: Callable[[Indices, Floats, Warp], Floats] | None = None
+    """For other tasks, a function from some samples' numbers, their augmented values and their
+    Warp to their labels."""
 
     @cached_property
     def draws(self) -> Indices | None:
@@ -82,11 +85,14 @@ class TrainingSet:
 
     def batch(self, indices: Indices, random: np.random.Generator) -> Batch:
         samples = unchanged = self.floats(indices)
-        labels, shares = None, None
+        labels, shares, warp = None, None, Warp()
         targets: Sequence[Floats] = ()
         if self.augmenter:
             shares = self.augmenter.mixup_shares(len(indices), random)
-            samples = mixed(self.augmenter(samples, random), shares)
+            samples, warp = self.augmenter(samples, random)
+            samples = mixed(samples, shares)
+        if self.answers:
+            labels = self.answers(indices, samples, warp)
         if self.labels is not None:
             is_class = self.labels[indices, None] == np.arange(self.class_count)
             labels = mixed(is_class.astype(np.float32), shares)

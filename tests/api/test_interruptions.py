@@ -206,7 +206,7 @@ def test_a_missing_temporary_folder_is_not_blamed_on_the_data(tmp_path, monkeypa
     model = edgeq.load()
     np.savez(tmp_path / "x.npz", inputs=np.zeros((2000, *model.input_shape), np.float32))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
-    with pytest.raises(edgeq.EdgeqError, match=r"Cannot unpack the input .*x\.npz.*TMPDIR"):
+    with pytest.raises(edgeq.EdgeqError, match=r"The input .*x\.npz cannot be unpacked.*TMPDIR"):
         model.run(tmp_path / "x.npz")
 
 

@@ -74,7 +74,7 @@ def test_quantize_stores_the_task_only_where_more_than_a_shape_tells_it(tmp_path
 def test_a_stated_task_must_be_known_and_must_suit_the_outputs(tmp_path):
     with pytest.raises(edgeq.EdgeqError, match=r"task 'translate'.*Upgrade"):
         edgeq.load(linear(tmp_path / "m.onnx", task="translate"))
-    with pytest.raises(edgeq.EdgeqError, match=r"stated to be a classifier.*'edgeq\.task'"):
+    with pytest.raises(edgeq.EdgeqError, match="the task classify needs one score"):
         edgeq.load(dense_map(tmp_path / "m.onnx", task="classify"))
 
 
@@ -82,7 +82,7 @@ def test_an_unknown_task_is_judged_by_its_outputs_error(tmp_path):
     model = compiled(dense_map(tmp_path / "m.onnx"))
     task, samples = model.task, model.open_inputs(model.random_inputs(4))
     assert (type(task), task.loss, task.metadata()) == (UnknownTask, OutputError(), {})
-    truth = task.decode(model.run(samples))
+    truth = task.decode(model.run(samples), None)
     assert task.score(truth, 1.25 * truth).value == pytest.approx(0.25)
     page = report_score(tmp_path, model, task, "host", samples, truth, 1.25 * truth)
     assert "Output error</span><b>25.00%" in page.read_text(encoding="utf-8")

@@ -59,7 +59,7 @@ def test_every_design_ends_on_a_map_whose_sum_is_a_byte(sides):
 
 def augmented(samples, layout, **strengths):
     augmenter = Augmenter(Augmentation(**strengths), layout, *layout.statistics(samples))
-    return augmenter(samples, np.random.default_rng(0))
+    return augmenter(samples, np.random.default_rng(0))[0]
 
 
 def test_pictures_are_shifted_both_ways_and_flipped_only_from_side_to_side():

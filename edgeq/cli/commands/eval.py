@@ -7,12 +7,12 @@ import typer
 
 import edgeq
 from edgeq.cli.data_options import DataOptions
-from edgeq.cli.options import Json, ModelArgument, Port, Target
+from edgeq.cli.options import Json, ModelArgument, Port, Target, TaskOption, Threshold
 from edgeq.cli.plan_options import PlanOptions
 from edgeq.cli.printing import class_name, progress_bar, say, show, table
+from edgeq.cli.scores import SHOWN_CLASSES, print_by_class, share
 from edgeq.files import DEFAULT_FOLDER
-
-_SHOWN_CLASSES = 20
+from edgeq.metrics import metric_text, metric_title
 
 
 def command(
@@ -20,7 +20,7 @@ def command(
     data: Annotated[
         Path | None,
         typer.Option(
-            "--data", metavar="D", help="An .npz, IDX or CSV file, or a folder of classes."
+            "--data", metavar="D", help="An .npz, IDX or CSV file, or a folder of pictures."
         ),
     ] = None,
     on: Target = "host",
@@ -28,39 +28,60 @@ def command(
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="DIR", help="The folder of report.html.")
     ] = DEFAULT_FOLDER,
+    task: TaskOption = None,
+    threshold: Threshold = None,
     as_json: Json = False,
     *,
     reading: DataOptions,
     planning: PlanOptions,
 ) -> None:
-    """Score a classifier: accuracy and the confusion matrix."""
+    """Score a model on labelled data."""
     loaded = planning.load(model)
     with progress_bar() as progress:
         result = edgeq.evaluate(
-            loaded, reading.of(data), on=on, port=port, output=output, progress=progress
+            loaded,
+            reading.of(data),
+            on=on,
+            port=port,
+            output=output,
+            task=task,
+            threshold=threshold,
+            progress=progress,
         )
     show(result, as_json, print_result)
 
 
-def _share(value: float | None) -> str:
-    return "" if value is None else f"{value:.0%}"
-
-
 def print_result(result: "edgeq.EvalResult") -> None:
-    count = len(result.confusion)
-    if count <= _SHOWN_CLASSES:
-        rows = [
-            (class_name(result.classes, i), *map(str, row), _share(result.recall[i]))
-            for i, row in enumerate(result.confusion)
-        ]
-        rows.append(("Precision", *map(_share, result.precision), ""))
-        table(["True / predicted", *map(str, range(count)), "Recall"], rows, 1)
+    if result.confusion is not None:
+        _print_confusion(result, result.confusion.tolist())
     else:
-        say(f"--json gives the confusion matrix of the {count} classes.")
-    say(
-        f"Accuracy {result.accuracy:.2%} ({result.correct:,} of {result.samples:,}) on "
-        f"{result.target}."
-    )
+        print_by_class(result)
+        _print_alarms(result)
+    if result.value is None:
+        say(f"These labels give no {metric_title(result.metric)}.")
+    else:
+        count = f"{result.samples:,} samples"
+        count = count if result.correct is None else f"{result.correct:,} of {result.samples:,}"
+        text = metric_text(result.metric, result.value)
+        say(f"{metric_title(result.metric)} {text} ({count}) on {result.target}.")
     if result.report:
-        mistakes = ", which names the mistakes" if result.correct < result.samples else ""
-        say(f"Wrote {result.report}{mistakes}.")
+        is_wrong = result.correct is not None and result.correct < result.samples
+        say(f"Wrote {result.report}{', which names the mistakes' if is_wrong else ''}.")
+
+
+def _print_confusion(result: "edgeq.EvalResult", confusion: list[list[int]]) -> None:
+    if (count := len(confusion)) > SHOWN_CLASSES:
+        say(f"--json gives the confusion matrix of the {count} classes.")
+        return
+    rows = [
+        (class_name(result.classes, i), *map(str, row), share(result.recall[i], 0))
+        for i, row in enumerate(confusion)
+    ]
+    rows.append(("Precision", *(share(x, 0) for x in result.precision), ""))
+    table(["True / predicted", *map(str, range(count)), "Recall"], rows, 1)
+
+
+def _print_alarms(result: "edgeq.EvalResult") -> None:
+    for value, kind in (result.false_alarms, "normal samples"), (result.detected, "anomalies"):
+        if value is not None:
+            say(f"{value:.1%} of the {kind} score above the threshold, {result.threshold:.4g}.")

@@ -11,11 +11,12 @@ import typer
 
 import edgeq
 from edgeq.cli.data_options import DataOptions
-from edgeq.cli.options import Json
+from edgeq.cli.options import FalseAlarms, Json, TaskOption
 from edgeq.cli.plan_options import parse_shape
 from edgeq.cli.printing import layer_name, say, show, table
 from edgeq.cli.stages import stages
 from edgeq.errors import printable
+from edgeq.metrics import metric_text, metric_title
 
 
 def command(
@@ -36,7 +37,7 @@ def command(
     ] = None,
     max_drop: Annotated[
         float | None,
-        typer.Option(metavar="POINTS", help="Widen layers until no more accuracy is lost."),
+        typer.Option(metavar="POINTS", help="Widen layers until no more points are lost."),
     ] = None,
     board: Annotated[
         str | None,
@@ -44,6 +45,8 @@ def command(
             metavar="B", help="Give cycles on this board, and let --max-drop seek the fewest."
         ),
     ] = None,
+    task: TaskOption = None,
+    false_alarms: FalseAlarms = None,
     validation: Annotated[
         Path | None,
         typer.Option(metavar="D", help="Held-out samples. Left out, a part of --data."),
@@ -110,6 +113,8 @@ def command(
             overrides=dict(map(_override, layer or [])),
             max_drop=max_drop,
             board=board,
+            task=task,
+            false_alarms=false_alarms,
             validation=validation,
             samples=samples,
             scheme=scheme,
@@ -177,8 +182,11 @@ def _print_totals(result: "edgeq.QuantizeResult") -> None:
         ("Weight bytes", result.float_weight_bytes, result.weight_bytes),
         ("Arena bytes", "", result.arena_bytes),
     ]
-    if result.accuracy is not None:
-        rows.append(("Accuracy", f"{result.float_accuracy:.2%}", f"{result.accuracy:.2%}"))
+    if result.value is not None:
+        before, after = (metric_text(result.metric, x) for x in (result.float_value, result.value))
+        rows.append((metric_title(result.metric), before, after))
+    if result.threshold is not None:
+        rows.append(("Threshold", "", f"{result.threshold:.4g}"))
     if result.agreement is not None:
         rows.append((f"Same class as {result.source}", "", f"{result.agreement:.2%}"))
     if result.accuracy is None and result.output_error is not None:

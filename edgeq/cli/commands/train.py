@@ -10,27 +10,22 @@ import typer
 
 import edgeq
 from edgeq.cli.data_options import DataOptions
-from edgeq.cli.options import BoardOption, Json
+from edgeq.cli.options import BoardOption, FalseAlarms, Json, TaskOption
 from edgeq.cli.plan_options import parse_shape
-from edgeq.cli.printing import class_name, say, show, table
+from edgeq.cli.printing import say, show, table
+from edgeq.cli.scores import print_by_class
 from edgeq.cli.stages import stages
 from edgeq.files import DEFAULT_FOLDER
+from edgeq.metrics import metric_text, metric_title
 
 if TYPE_CHECKING:
     from edgeq.compiler.designing.result import ModelFigures
-
-_SHOWN_CLASSES = 20
-_METRICS = {
-    "accuracy": "Accuracy",
-    "agreement": "Same class as the teacher",
-    "output_error": "Output error",
-}
 
 
 def command(
     data: Annotated[
         Path,
-        typer.Option(metavar="D", help="An .npz, IDX or CSV file, or a folder of classes."),
+        typer.Option(metavar="D", help="An .npz, IDX or CSV file, or a folder of pictures."),
     ],
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="OUT.onnx", help="The QONNX file to write.")
@@ -53,7 +48,11 @@ def command(
         Path | None,
         typer.Option(metavar="MODEL", help="A model to learn from, and to take the place of."),
     ] = None,
-    task: Annotated[str | None, typer.Option(metavar="T", help="The task: classify.")] = None,
+    task: TaskOption = None,
+    points: Annotated[
+        bool, typer.Option("--points", help="Detect only where objects or keypoints are.")
+    ] = False,
+    false_alarms: FalseAlarms = None,
     validation: Annotated[
         Path | None,
         typer.Option(metavar="D", help="Samples to score on. Left out, a part of --data."),
@@ -108,6 +107,8 @@ def command(
             epochs=epochs,
             teacher=teacher,
             task=task,
+            points=points,
+            false_alarms=false_alarms,
             validation=validation,
             window=window,
             shape=None if shape is None else parse_shape(shape),
@@ -126,13 +127,9 @@ def command(
         show(result, as_json, partial(print_result, board=board))
 
 
-def _share(value: float | None) -> str:
-    return "" if value is None else f"{value:.1%}"
-
-
 def _score(figures: "ModelFigures") -> str:
-    error = figures.sampling_error
-    return _share(figures.value) + ("" if error is None else f" +/- {100 * error:.1f}")
+    value, error = (metric_text(figures.metric, x) for x in (figures.value, figures.sampling_error))
+    return f"{value} +/- {error.removesuffix('%')}" if error else value
 
 
 def _cycles(figures: "ModelFigures") -> str:
@@ -140,12 +137,9 @@ def _cycles(figures: "ModelFigures") -> str:
 
 
 def print_result(result: "edgeq.TrainResult", board: str) -> None:
-    if 0 < len(result.recall) <= _SHOWN_CLASSES:
-        shares = enumerate(zip(result.precision, result.recall, strict=True))
-        rows = [(class_name(result.classes, i), *map(_share, pair)) for i, pair in shares]
-        table(["Class", "Precision", "Recall"], rows, 1)
+    print_by_class(result)
     lines: dict[str, Callable[[ModelFigures], object]] = {
-        _METRICS[result.metric]: _score,
+        metric_title(result.metric): _score,
         "Cycles": _cycles,
         "Milliseconds": lambda x: "" if x.milliseconds is None else f"{x.milliseconds:,.2f}",
         "Flash bytes": lambda x: x.flash_bytes or "",
@@ -160,6 +154,8 @@ def print_result(result: "edgeq.TrainResult", board: str) -> None:
         f"Trained for {result.epochs:.3g} epochs of {result.training_samples:,} samples. Scored by "
         f"the C runtime on {result.samples:,} held-out samples: {result.held_out}."
     )
+    if result.task == "anomaly":
+        say(f"A score above {result.threshold:.4g} is an alarm. The model stores that threshold.")
     for note in result.notes:
         say(f"Note: {note}")
     if result.report:

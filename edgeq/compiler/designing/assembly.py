@@ -9,7 +9,7 @@ import numpy as np
 from edgeq.compiler.designing.families import Block
 from edgeq.ops import Chain, Elementwise, FakeQuant, Linear, Op, Pooling, Rearrange, Reduce, Sweep
 from edgeq.ops.grids import Floats, Grid, Scheme
-from edgeq.ops.moves import Reshape, Transpose, View
+from edgeq.ops.moves import Move, Reshape, Slice, Transpose
 from edgeq.ops.names import Names
 from edgeq.ops.precision import INT8, Precision
 from edgeq.quantizer.net import Net, TailOp
@@ -31,15 +31,30 @@ class Input:
 
 
 @dataclass(frozen=True)
+class Places:
+    """The positions of a map as an output. The last layer gives several for each of its own."""
+
+    factor: int = 1
+    """How many that is along each side, unless the next fields say more."""
+    sides: tuple[int, ...] | None = None
+    is_channels_last: bool = True
+    is_input: bool = False
+    """Whether the output has the shape of the input, whatever size the design gives that."""
+
+
+@dataclass(frozen=True)
 class Output:
     name: str
     shape: tuple[int, ...]
-    """The shape of one sample in front of the `tail`."""
+    """The shape of one sample in front of the `tail`. With `places`, that of one position."""
     tail: tuple[TailOp, ...] = ()
     """A chain of ops for the host, such as a Softmax. The names of their tensors do not count."""
     mean: Floats | float = 0.0
-    std: float = 1.0
+    std: Floats | float = 1.0
     """The size that the values should have when training starts."""
+    places: Places | None = None
+    final_shape: tuple[int, ...] | None = None
+    """The shape that a teacher gives its map, which may have other axes of size one."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +90,7 @@ class _Assembler:
         self._ops.append(op)
         self._tensor, self._shape = op.output, op.shape
 
-    def _move(self, name: str, view: View) -> None:
+    def _move(self, name: str, view: Move) -> None:
         self._add(Rearrange.of(*self._start(name), view, [self._shape]))
 
     def _add_input(self, given: Input) -> None:
@@ -102,9 +117,12 @@ class _Assembler:
         weights = self._random.standard_normal((1, count, fan_in), np.float32) / math.sqrt(fan_in)
         bias = np.zeros(count, np.float32)
         if output:
-            weights, bias = weights * np.float32(output.std), bias + np.ravel(output.mean)
-        elif sweep is None:  # the next dense layer skips codes of 0, so it is sized for none
-            weights, bias = weights / 16, bias + 2
+            mean, std = (np.resize(x, count).astype(np.float32) for x in (output.mean, output.std))
+            weights, bias = weights * std[:, None], mean
+        elif sweep is None:
+            # The next dense layer skips codes of 0, so it is sized for few. The weights are not
+            # so small that a channel is constant, as that would be removed.
+            weights, bias = np.sign(weights) / np.float32(3 * math.sqrt(fan_in)), bias + 2.5
         name = f"{'conv' if sweep else 'dense'}{self._layers}"
         shape = sweep.output_shape(count) if sweep else (count,)
         self._add(rounded(Linear(*self._start(name), shape, weights, bias, sweep, precision)))
@@ -122,9 +140,10 @@ class _Assembler:
         self._add(FakeQuant(*start, self._shape, CODES.scheme, grid=CODES))
 
     def finished(self) -> Net:
-        """Adds a dense layer for each output. An average of these small maps sums to under 256, so
+        """Adds a layer for each output. An average of these small maps sums to under 256, so
         it needs no quantizer."""
         interface, axes = self._interface, tuple(range(2, len(self._shape) + 1))
+        axes = () if interface.outputs[0].places else axes
         if axes and interface.keeps_positions:
             self._move("flatten", Reshape((0, -1)))
         elif axes:
@@ -132,9 +151,11 @@ class _Assembler:
         features, values, tails = (self._tensor, self._shape), [], []
         for output in interface.outputs:
             self._tensor, self._shape = features
-            self._add_layer(math.prod(output.shape), None, _HEAD, output)
-            if self._shape != output.shape:
-                self._move("shape", Reshape((0, *output.shape)))
+            if output.places:
+                self._add_map(output, output.places)
+            else:
+                self._add_layer(math.prod(output.shape), None, _HEAD, output)
+                self._reshape(output.shape)
             if not output.tail:
                 self._ops[-1] = replace(self._ops[-1], output=output.name)
             values.append(self._ops[-1].output)
@@ -142,6 +163,29 @@ class _Assembler:
         results = tuple(output.name for output in interface.outputs)
         ops, name = tuple(self._ops), interface.input.name
         return Net(name, self._layout.shape, ops, tuple(values), tuple(tails), results)
+
+    def _reshape(self, shape: tuple[int, ...]) -> None:
+        if self._shape != shape:
+            self._move("shape", Reshape((0, *shape)))
+
+    def _add_map(self, output: Output, places: Places) -> None:
+        """A 1 x 1 convolution gives a block of positions for each of its own. Moving them into
+        place costs nothing, as it only changes how the output is read."""
+        layout, (channels,), cells = self._layout, output.shape, self._shape[1:]
+        sides = layout.sides if places.is_input else places.sides
+        sides, count = sides or tuple(places.factor * x for x in cells), len(cells)
+        factors = [-(-side // x) for side, x in zip(sides, cells, strict=True)]
+        sweep = Sweep.over(self._shape, (1,) * count)
+        self._add_layer(math.prod(factors) * channels, sweep, _HEAD, output)
+        self._reshape((*factors, channels, *cells))
+        pairs = [axis for side in range(count) for axis in (count + 2 + side, 1 + side)]
+        self._move("positions", Transpose((0, *pairs, count + 1)))
+        self._reshape((*(x * by for x, by in zip(cells, factors, strict=True)), channels))
+        if self._shape[:-1] != sides:
+            self._move("crop", Slice((0,) * count, sides, tuple(range(1, count + 1)), (1,) * count))
+        if not (layout if places.is_input else places).is_channels_last:
+            self._move("channels_first", Transpose((0, count + 1, *range(1, count + 1))))
+        self._reshape(layout.shape if places.is_input else output.final_shape or self._shape)
 
     def _tail_of(self, output: Output) -> list[TailOp]:
         tail = []

@@ -7,6 +7,7 @@ shrinks. The table kernel reads 16 channels at a time, and is at its best from 4
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -19,6 +20,9 @@ NARROWEST, WIDEST = 16, 256
 _MOST_CHANNELS = 512
 _ELONGATED = 1.5
 _SHORTEST_SERIES = 64
+_GOOD_MAP_WIDTH = 48
+MAP_STRIDE = 8
+"""The most pixels along a side that a position of a new detector or segmenter stands for."""
 
 
 @dataclass(frozen=True)
@@ -64,16 +68,23 @@ _FAMILIES = {
 }
 
 
+Form = Literal["vector", "map", "copy"]
+"""What the network gives: values for the whole sample, values for each place, or the sample."""
+
+
 @dataclass(frozen=True)
 class Resolution:
     """How closely a network looks at a sample: the sample's size, and the stride of the stem."""
 
     layout: Layout
     stride: int = 1
+    form: Form = "vector"
 
     @property
     def strides(self) -> tuple[int, ...]:
         """A short side takes a shorter stride."""
+        if self.form == "map":
+            return (self.stride,) * len(self.layout.sides)
         longest = max(self.layout.sides, default=1)
         return tuple(
             min(self.stride, max(round(2 * self.stride * side / longest), 1), side)
@@ -93,14 +104,19 @@ class Resolution:
         if self.layout.family == FLAT:
             return NARROWEST
         family = _FAMILIES[self.layout.family]
+        if self.form != "vector":
+            return _GOOD_MAP_WIDTH
         return family.good_width * (2 if max(self.sides) > family.usual_side else 1)
 
     def blocks(self, width: int) -> tuple[Block, ...]:
         if self.layout.family == FLAT:
-            return Block(_channels(width / 2, 8)), *[Block(_channels(2 * width - NARROWEST))] * 2
+            wide = Block(_channels(2 * width - NARROWEST))
+            return Block(_channels(width / 2, 8)), wide, *self._bottleneck((), ()), wide
         family, sides = _FAMILIES[self.layout.family], self.sides
         stem = tuple({1: 3, 2: 4}.get(by, by) for by in self.strides)
         blocks = [Block(_channels(family.stem * width, 8), stem, self.strides)]
+        if self.form != "vector":
+            return *blocks, *self._map_blocks(width, family.kernel)
         pools = max(math.ceil(math.log2(max(sides) / (family.last_side + 0.99))), 0)
         for stage in range(pools + 1):
             channels = _channels(width * family.growth[min(stage, len(family.growth) - 1)])
@@ -114,19 +130,35 @@ class Resolution:
             sides = tuple(side // by for side, by in zip(sides, pool or ones, strict=True))
         return tuple(blocks)
 
+    def _map_blocks(self, width: int, size: int) -> list[Block]:
+        """One more stride, and then layers that keep the map."""
+        kernel, ones, twos = ((x,) * len(self.sides) for x in (size, 1, 2))
+        plain = Block(_channels(width), kernel, ones)
+        return [Block(plain.channels, kernel, twos), plain, *self._bottleneck(kernel, ones), plain]
+
+    def _bottleneck(self, kernel: tuple[int, ...], stride: tuple[int, ...]) -> list[Block]:
+        """An autoencoder must not be able to copy what it has never seen, so one layer has about
+        half a bit for each value of a map, and one for each of a row."""
+        if self.form != "copy":
+            return []
+        values = self.layout.channels * math.prod(2 * x for x in self.strides)
+        return [Block(int(np.clip(values // (4 if kernel else 2), 2, 32)), kernel, stride)]
+
 
 def _channels(wanted: float, multiple: int = 16) -> int:
     return min(max(round(wanted / multiple), 1) * multiple, _MOST_CHANNELS)
 
 
-def resolutions(layout: Layout) -> list[Resolution]:
+def resolutions(layout: Layout, form: Form = "vector") -> list[Resolution]:
     """The strides that suit a sample, from the finest to the coarsest."""
     if layout.family == FLAT:
-        return [Resolution(layout)]
+        return [Resolution(layout, 1, form)]
     family, longest = _FAMILIES[layout.family], max(layout.sides)
     first = 1 if longest <= family.usual_side else 2
     strides = [first, *(x for x in (2, 4, 8, 16, 32) if first < x <= longest / family.least_side)]
-    return [Resolution(layout, stride) for stride in strides]
+    if form == "copy":
+        strides = [x for x in strides if 2 * x >= MAP_STRIDE] or strides[-1:]
+    return [Resolution(layout, stride, form) for stride in strides]
 
 
 def layout_of(

@@ -13,7 +13,7 @@ from edgeq.training.samples import Indices
 
 FEWEST_SAMPLES = 20
 _SCARCE = 10
-_MOST_HELD_OUT = 2000
+MOST_HELD_OUT = 2000
 
 
 class Holdout(NamedTuple):
@@ -62,7 +62,8 @@ def clusters_of(dataset: Dataset) -> Indices | None:
 def hold_out(dataset: Dataset, labels: Indices | None, seed: int) -> Holdout:
     """A tenth of each class; up to a fifth of a small data set, and less of a large one."""
     count, random = len(dataset), np.random.default_rng(seed)
-    share = np.clip(count / 10, min(count / 5, 200), _MOST_HELD_OUT) / count
+    least = 0 if dataset.marks else min(count / 5, 200)  # a marked picture holds many answers
+    share = np.clip(count / 10, least, MOST_HELD_OUT) / count
     classes = np.zeros(count, np.int64) if labels is None else labels
     is_held, clusters = np.zeros(count, bool), clusters_of(dataset)
     if clusters is not None:
@@ -83,7 +84,8 @@ def hold_out(dataset: Dataset, labels: Indices | None, seed: int) -> Holdout:
     for number in np.unique(classes):
         members = random.permutation(np.flatnonzero(classes == number))
         is_held[members[: min(max(round(share * len(members)), 1), len(members) - 1)]] = True
-    return Holdout(np.flatnonzero(~is_held), np.flatnonzero(is_held), "a random part of each class")
+    how = "a random part" if labels is None else "a random part of each class"
+    return Holdout(np.flatnonzero(~is_held), np.flatnonzero(is_held), how)
 
 
 def _whole_clusters(

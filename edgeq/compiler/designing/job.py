@@ -25,8 +25,8 @@ from edgeq.errors import EdgeqError, inform, warn
 from edgeq.files import write_files
 from edgeq.quantizer.calibration import Progress
 from edgeq.quantizer.net import Net
-from edgeq.tasks import CrossEntropy
-from edgeq.tasks.classify import ClassScore
+from edgeq.tasks import Anomaly, CrossEntropy, UnknownTask
+from edgeq.tasks.anomaly import checked_rate
 from edgeq.training.samples import TrainingSet
 from edgeq.training.settings import RunSettings, Schedule
 
@@ -41,6 +41,7 @@ _BATCH_SIZES, _FEWEST_BATCHES = (16, 128), 16
 _SPARE_SECONDS, _SPARE_SHARE = 4, 0.01
 """This much of --minutes is kept back for starting and ending Python, and for a busy computer."""
 _PROGRESS_PARTS = 1000
+_SCORE_FIELDS = "samples", "precision", "recall", "values", "names", "threshold"
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Settings:
     balance: bool
     batch_size: int | None
     run: RunSettings
+    false_alarms: float | None
 
     def __post_init__(self) -> None:
         if self.minutes is not None and self.epochs is not None:
@@ -107,6 +109,7 @@ class _Job:
 
         settings, splits = self.settings, open_splits(data, teacher)
         self._tell(splits.dataset.description)
+        checked_rate(settings.false_alarms, splits.task)
         teaching = Teaching.by(teacher, self.group.device) if teacher else None
         augmentation = augmentation_for(splits, teaching, settings.augment)
         self._advance("Designing the network", 0)
@@ -114,7 +117,7 @@ class _Job:
         resumed = Design.restored(saved_design(settings.run.checkpoint, self.group), origin)
         title = str(settings.output)
         student = Student.within(self.budget, splits, teaching, settings.run.seed, title, resumed)
-        scorer = Scorer(student.splits.open_held_out(), splits.task, teacher)
+        scorer = Scorer(student.splits.open_held_out(), student.splits.task, teacher)
         self._tell(
             f"Learning from {len(splits.training):,} samples, and scoring on "
             f"{len(scorer.held_out):,}: {splits.how}.\n"
@@ -171,10 +174,13 @@ class _Job:
         settings, loss = self.settings, student.splits.task.loss
         scores = student.net.results.index(loss.output) if isinstance(loss, CrossEntropy) else None
         module = untrained_module(student.net, student.input_stds(), settings.run.seed)
+        stds = student.interface.outputs[0].std
+        if isinstance(task := student.splits.task, Anomaly):
+            stds = task.scoring.std_of_each(math.prod(student.splits.layout.shape))
         trainer = Trainer(
             module,
             samples,
-            Objective(student.logits, samples.draws),
+            Objective(student.logits, samples.draws, loss if samples.answers else None, stds),
             settings.schedule(len(samples.indices) // self.group.size),
             self.group,
             Validation(*scorer.for_curve(scores, samples.teacher)),
@@ -194,17 +200,20 @@ class _Job:
         """Writes the model and its report, and gives the fields of the result."""
         settings, splits, is_first = self.settings, student.splits, self.group.rank == 0
         net, cycles = student.kept_within(self.budget, trained)
+        samples, truth, task = scorer.held_out, scorer.truth, splits.task
+        predictions = task.decode(student.compiled(net).run(samples), samples.floats)
+        if isinstance(task, Anomaly):
+            rate = checked_rate(settings.false_alarms, task)
+            task = task.calibrated(task.tallies(truth, predictions), rate)
         curve = tuple(CurvePoint(*point) for point in outcome.history.curve)
-        file = student.file(net, scorer.metric, curve)
+        file = student.with_task(task).file(net, scorer.curve_metric, curve)
         if is_first:
             write_files({checked_model_output(settings.output, ()): file})
             settings.run.checkpoint.unlink(missing_ok=True)
 
-        model, task, page = CompiledModel.from_bytes(file, student.title), splits.task, None
-        predictions = task.decode(model.run(scorer.held_out))
-        score = scorer.score(predictions)
-        if is_first and settings.report and isinstance(score, ClassScore):
-            samples, truth = scorer.held_out, scorer.truth
+        model, page = CompiledModel.from_bytes(file, student.title), None
+        score = vars(task.score(truth, predictions))
+        if is_first and settings.report and not isinstance(task, UnknownTask):
             page = report_score(settings.report, model, task, "host", samples, truth, predictions)
         notes = outcome.notes(settings.run.checkpoint)
         if net is not trained:
@@ -217,10 +226,8 @@ class _Job:
             "network": student.summary,
             "epochs": outcome.epochs,
             "training_samples": len(splits.training),
-            "samples": score.samples,
+            **{key: score[key] for key in _SCORE_FIELDS if key in score},
             "held_out": splits.how,
-            "precision": score.precision if isinstance(score, ClassScore) else (),
-            "recall": score.recall if isinstance(score, ClassScore) else (),
             "curve": curve,
             "report": page,
             "notes": tuple(notes),

@@ -9,14 +9,14 @@ class ModelFigures:
     """A model's score on the held-out samples, by the C runtime, and its cost on the board."""
 
     metric: str
-    """"accuracy"; without labels, "agreement" with the teacher's class, or "output_error", the RMS
-    distance from the teacher's outputs over their own RMS."""
+    """The task's metric. Against a teacher without labels, a classifier has its "agreement", and a
+    model of no known task its "output_error": the RMS distance over the teacher's own RMS."""
     value: float | None
-    """The metric's value, from 0 to 1. None for a teacher where there are no labels."""
+    """The metric's value. None for a teacher where there are no labels."""
     accuracy: float | None
     """The same value, if the metric is the accuracy."""
     sampling_error: float | None
-    """The standard error of an accuracy or an agreement."""
+    """The standard error of the value."""
     fits: bool
     cycles: int | None
     """The cycles of all that `bench` times. None for a teacher that an FPGA cannot run."""
@@ -52,9 +52,12 @@ class TrainResult(ModelFigures):
     """The number of held-out samples."""
     held_out: str
     """Says in a few words which samples those are."""
-    precision: tuple[float | None, ...]
-    recall: tuple[float | None, ...]
-    """These two have a share for each class, or None where it has no predictions or no samples."""
+    precision: tuple[float | None, ...] = ()
+    recall: tuple[float | None, ...] = ()
+    values: tuple[float | None, ...] = ()
+    names: tuple[str, ...] | None = None
+    threshold: float | None = None
+    """These five are as in `EvalResult`."""
     teacher: ModelFigures | None
     curve: tuple[CurvePoint, ...]
     report: Path | None

@@ -13,10 +13,11 @@ from edgeq.compiler.designing.sizing import Budget
 from edgeq.compiler.model import CompiledModel
 from edgeq.data import Dataset
 from edgeq.data.source import spread
+from edgeq.ops.grids import Floats
 from edgeq.quantizer.net import error_squares, relative_error
-from edgeq.tasks import Labels, Score, Task
-from edgeq.tasks.classify import ClassScore
-from edgeq.training.samples import Forward, Teacher
+from edgeq.tasks import Anomaly, Classify, Detect, Labels, Segment, Task
+from edgeq.tasks.jackknife import standard_error
+from edgeq.training.samples import Forward, Indices, Teacher
 
 _CURVE_SAMPLES, _CURVE_VALUES, _CURVE_BATCH = 1000, 2**23, 128
 _TIMED_SAMPLES = 32
@@ -27,15 +28,23 @@ class Scorer:
         """Without labels, the teacher's predictions are the truth."""
         self.held_out, self.task = held_out, task
         labels = task.labels(held_out) if held_out.has_labels or not teacher else None
-        self._taught = task.decode(teacher.run(held_out)) if teacher else None
-        truth = self._taught if labels is None else labels
+        self._taught = task.decode(teacher.run(held_out), held_out.floats) if teacher else None
+        truth = (
+            labels if labels is not None or self._taught is None else task.as_truth(self._taught)
+        )
         assert truth is not None
         self.truth: Labels = truth
         self._has_labels = labels is not None
         self.metric = "agreement" if labels is None and task.metric == "accuracy" else task.metric
 
-    def score(self, predictions: Labels) -> Score:
-        return self.task.score(self.truth, predictions)
+    @property
+    def curve_metric(self) -> str:
+        """Without anomalies there is no ROC curve, and with a teacher the outputs are compared."""
+        if self._taught is not None and not isinstance(self.task, Classify):
+            return "output_error"
+        return (
+            "mean_score" if isinstance(self.task, Anomaly) and not self.truth.any() else self.metric
+        )
 
     def seconds_for(self, model: CompiledModel) -> float:
         """About how long the model takes over the held-out samples."""
@@ -55,10 +64,17 @@ class Scorer:
         """`cycles` are the model's on the emulator, where they are known already."""
         info, value, error = timed(budget.board, model, cycles), None, None
         if predictions is not None:
-            score = self.score(predictions)
-            value = score.value
-            if isinstance(score, ClassScore):
-                error = sampling_error(predictions == self.truth, clusters_of(self.held_out))
+            tallies, clusters = (
+                self.task.tallies(self.truth, predictions),
+                clusters_of(self.held_out),
+            )
+            value = self.task.value(tallies)
+            if isinstance(self.task, Classify):
+                error = sampling_error(tallies, clusters)
+            elif value is not None:
+                error = standard_error(
+                    lambda kept: self.task.value(tallies[kept]), len(tallies), clusters
+                )
         return ModelFigures(
             metric=self.metric,
             value=value,
@@ -88,8 +104,20 @@ class Scorer:
         targets = None if scores is not None or teacher is None else rows(teacher.run, None)
 
         def score(run: Forward) -> float:
+            if targets is None and scores is None:
+                return self._own_score(run, chosen, batches)
             if targets is None:
                 return float(np.mean(rows(run, scores).argmax(axis=1) == self.truth[chosen]))
             return relative_error(error_squares(targets, rows(run, None)))
 
         return score, len(chosen)
+
+    def _own_score(self, run: Forward, chosen: Indices, batches: list[Floats]) -> float:
+        """The metric of a network whose one output its task decodes as it is."""
+        name = self.task.output.name if isinstance(self.task, Detect | Segment) else ""
+        predictions = np.concatenate(
+            [self.task.decode({name: run(x)[0]}, x.__getitem__) for x in batches]
+        )
+        if self.curve_metric == "mean_score":
+            return float(predictions.mean())
+        return self.task.value(self.task.tallies(self.truth[chosen], predictions)) or 0

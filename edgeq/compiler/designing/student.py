@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from edgeq.compiler.designing.assembly import Input, Interface, Output, assemble
+from edgeq.compiler.designing.assembly import Input, Interface, assemble
+from edgeq.compiler.designing.families import Resolution
+from edgeq.compiler.designing.goals import output_for
 from edgeq.compiler.designing.result import CurvePoint
 from edgeq.compiler.designing.sizing import Budget, Design, Sized, Sizer
 from edgeq.compiler.designing.splits import Splits
@@ -21,7 +23,7 @@ from edgeq.quantizer.ranges import RangeRule
 from edgeq.quantizer.spool import Spool
 from edgeq.quantizer.writing import to_qonnx
 from edgeq.report.learning_curve import TRAINING_KEY
-from edgeq.tasks import CrossEntropy
+from edgeq.tasks import Classify, CrossEntropy, Regress, Segment, Task
 
 _SCHEME = SCHEMES[DEFAULT_SCHEME]
 _PROBES_FOR_TEACHER = 128
@@ -51,7 +53,8 @@ class Student:
         resumed: Design | None,
     ) -> "Student":
         """Chooses the design, unless a checkpoint has given the `resumed` one."""
-        logits = teaching.logits(splits.task) if teaching else 0
+        logits = teaching.logits(splits.task) if teaching else None
+        logits = 0 if not teaching and isinstance(splits.task, Classify) else logits
         interface = _interface(splits, teaching, logits)
 
         def net_of(design: Design) -> Net:
@@ -61,8 +64,10 @@ class Student:
             return CompiledModel.from_bytes(to_qonnx(net_of(design), _metadata(splits)), title)
 
         sizer = Sizer(budget, compile)
-        sized = sizer.measure(resumed) if resumed else sizer.choose(splits.resolutions())
+        sized = sizer.measure(resumed) if resumed else sizer.choose(_resolutions(splits, interface))
         splits = splits.at(sized.design.resolution.layout)
+        if isinstance(splits.task, Segment):  # masks are compared at the size that was chosen
+            splits = replace(splits, task=splits.task.with_data(splits.dataset))
         return cls(sized, interface, net_of(sized.design), splits, logits, title)
 
     @property
@@ -73,6 +78,9 @@ class Student:
         """The standard deviation of each channel that the first layer reads."""
         _, stds = self.splits.layout.statistics(self.splits.probes)
         return stds if self.interface.input.std is None else stds / self.interface.input.std
+
+    def with_task(self, task: Task) -> "Student":
+        return replace(self, splits=replace(self.splits, task=task))
 
     def file(self, net: Net, metric: str = "", curve: Sequence[CurvePoint] = ()) -> bytes:
         metadata = _metadata(self.splits)
@@ -105,17 +113,28 @@ def _metadata(splits: Splits) -> dict[str, str]:
     return (scaling.metadata() if scaling else {}) | splits.task.metadata()
 
 
+def _resolutions(splits: Splits, interface: Interface) -> list[Resolution]:
+    """A map's positions must divide evenly among the network's own."""
+    places = interface.outputs[0].places
+    if not (places and places.sides):
+        return splits.resolutions()
+    cell = round(splits.layout.sides[0] / places.sides[0])
+    strides = [x for x in range(1, 8 * cell + 1) if 2 * x in (cell, 2 * cell, 4 * cell, 8 * cell)]
+    return [Resolution(splits.layout, stride, "map") for stride in strides]
+
+
 def _interface(splits: Splits, teaching: Teaching | None, logits: int | None) -> Interface:
     probes = splits.probes
     if teaching:
         outputs = teaching.sized_outputs(probes[:_PROBES_FOR_TEACHER], logits)
+        outputs = teaching.as_map(outputs[0], splits.task, splits.layout), *outputs[1:]
         given = _input(teaching.model.graph.input, splits, probes, teaching)
         is_classifier = isinstance(splits.task.loss, CrossEntropy) and splits.task.is_certain
         return Interface(given, outputs, keeps_positions=logits is None and not is_classifier)
-    loss = splits.task.loss
-    assert isinstance(loss, CrossEntropy)
-    scores = Output(loss.output, (loss.class_count,))
-    return Interface(_input("input", splits, probes, None), (scores,))
+    labels = splits.task.labels(splits.dataset) if isinstance(splits.task, Regress) else None
+    learned = None if labels is None else labels[splits.training]
+    output = output_for(splits.task, splits.layout, probes, learned)
+    return Interface(_input("input", splits, probes, None), (output,), labels is not None)
 
 
 def _input(name: str, splits: Splits, probes: Floats, teaching: Teaching | None) -> Input:

@@ -2,12 +2,12 @@
 targets that it gives."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, assert_never
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from edgeq.compiler.batches import BatchRunner
-from edgeq.compiler.designing.assembly import Output
+from edgeq.compiler.designing.assembly import Output, Places
 from edgeq.compiler.model import CompiledModel
 from edgeq.compiler.planning import open_host
 from edgeq.network import Convolution
@@ -16,7 +16,8 @@ from edgeq.ops.grids import Floats, Grid
 from edgeq.quantizer.entry import byte_grid
 from edgeq.quantizer.net import Net, TailOp
 from edgeq.quantizer.reading import read_net
-from edgeq.tasks import CrossEntropy, OutputError, Task
+from edgeq.tasks import Anomaly, CrossEntropy, Detect, Segment, Task
+from edgeq.training.layout import Layout
 from edgeq.training.samples import Forward
 
 if TYPE_CHECKING:
@@ -66,16 +67,12 @@ class Teaching:
     def logits(self, task: Task) -> int | None:
         """The number of the output that a softmax suits. A vector alone may as well be a
         regression's, and a Sigmoid's scores have an offset: a softmax would lose either."""
-        match loss := task.loss:
-            case CrossEntropy():
-                number = [output.name for output in self.outputs].index(loss.output)
-                tail = [x for x in self.outputs[number].tail if not isinstance(x, Rearrange)]
-                suits = isinstance(tail[0], Softmax | Rank) if tail else task.is_certain
-                return number if suits else None
-            case OutputError():
-                return None
-            case _:
-                assert_never(loss)
+        if not isinstance(loss := task.loss, CrossEntropy):
+            return None
+        number = [output.name for output in self.outputs].index(loss.output)
+        tail = [x for x in self.outputs[number].tail if not isinstance(x, Rearrange)]
+        suits = isinstance(tail[0], Softmax | Rank) if tail else task.is_certain
+        return number if suits else None
 
     def sized_outputs(self, probes: Floats, logits: int | None) -> tuple[Output, ...]:
         """Each output starts with the size of the teacher's. Only logits start small."""
@@ -85,6 +82,18 @@ class Teaching:
             sized = replace(output, mean=values.mean(axis=0), std=std)
             outputs.append(output if number == logits else sized)
         return tuple(outputs)
+
+    def as_map(self, output: Output, task: Task, layout: Layout) -> Output:
+        """A detector's, a segmenter's or an autoencoder's one sized output, as a map."""
+        if isinstance(task, Detect | Segment):
+            means = task.output.maps(np.reshape(output.mean, (1, *output.shape)))
+            places = Places(sides=means.shape[1:3], is_channels_last=task.output.is_channels_last)
+        elif isinstance(task, Anomaly) and layout.sides and output.shape == layout.shape:
+            means, places = layout.to_maps(np.asarray(output.mean)), Places(is_input=True)
+        else:
+            return output
+        mean = means.reshape(-1, means.shape[-1]).mean(axis=0)
+        return replace(output, shape=mean.shape, mean=mean, places=places, final_shape=output.shape)
 
     @property
     def input_grid(self) -> Grid | None:

@@ -6,26 +6,36 @@ from dataclasses import replace
 
 import numpy as np
 
+from edgeq.compiler.designing.goals import targets_for
 from edgeq.compiler.designing.splits import Splits
 from edgeq.compiler.designing.student import Student
 from edgeq.compiler.designing.teaching import Teaching
 from edgeq.compiler.quantizing.job import in_batches
-from edgeq.errors import warn
-from edgeq.tasks import CrossEntropy
+from edgeq.errors import EdgeqError, warn
+from edgeq.tasks import Classify, CrossEntropy, Detect, Segment
 from edgeq.training.augmentation import DEFAULTS, Augmentation, Augmenter
 from edgeq.training.samples import Indices, Teacher, TrainingSet
 
 _LIVE_TEACHER = 4
 """A teacher sees every augmented sample unless it has this many times the student's MACs."""
 _TEACHER_BATCH = 256
+_FOR_MAPS = Augmentation(shift=0.1, stretch=0.15, gain=0.1, offset=0.1)
 
 
 def augmentation_for(splits: Splits, teaching: Teaching | None, text: str | None) -> Augmentation:
-    """`text` is the user's changes. Blending samples is for classes alone."""
-    default = DEFAULTS[splits.layout.family]
-    if teaching and teaching.logits(splits.task) is None:
+    """`text` is the user's changes. Blending samples is for classes alone. Any change may move a
+    number, or hide what is abnormal, so those tasks start with none."""
+    task, default = splits.task, DEFAULTS[splits.layout.family]
+    if isinstance(task, Detect | Segment):
+        default = _FOR_MAPS
+    elif teaching and teaching.logits(task) is None:
         default = replace(default, mixup=0)
-    return default.changed_by(text, splits.layout.family)
+    elif not isinstance(task, Classify):
+        default = Augmentation()
+    chosen = default.changed_by(text, splits.layout.family)
+    if chosen.mixup and not (teaching or isinstance(task, Classify)):
+        raise EdgeqError(f"--augment mixup blends classes, and the task is {task.name}. Omit it.")
+    return chosen
 
 
 def training_set(
@@ -37,7 +47,12 @@ def training_set(
     samples = TrainingSet(splits.dataset.floats, splits.training)
     if augmentation != Augmentation():
         mean, std = splits.layout.statistics(splits.probes)
-        samples = replace(samples, augmenter=Augmenter(augmentation, splits.layout, mean, std))
+        has_marks = isinstance(splits.task, Detect | Segment)
+        augmenter = Augmenter(augmentation, splits.layout, mean, std, repeats_edges=not has_marks)
+        samples = replace(samples, augmenter=augmenter)
+    if not (teaching or isinstance(loss, CrossEntropy)):
+        shape = student.net.shapes[student.net.outputs[0]]
+        return replace(samples, answers=targets_for(splits.task, splits.dataset, shape))
     remembers = False
     if student.logits is not None and isinstance(loss, CrossEntropy):
         samples = replace(samples, labels=splits.labels, class_count=loss.class_count)

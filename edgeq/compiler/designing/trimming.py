@@ -22,7 +22,9 @@ def without_channels(net: Net, probes: Floats, count: int) -> Net | None:
     if channels - count < _FEWEST_CHANNELS:
         return None
     features = np.concatenate([values[heads[0].inputs[0]] for values in net.run(probes)])
-    features = features.reshape(len(probes), channels, -1)
+    if heads[0].sweep:  # it reads each position alone
+        features = np.moveaxis(features, 1, -1).reshape(-1, channels)
+    features = features.reshape(len(features), channels, -1)
     rows = [head.weights[0].reshape(len(head.bias), channels, -1) for head in heads]
     effects = sum((np.square(x) * features.var(axis=0)).sum(axis=(0, 2)) for x in rows)
     dropped, kept = np.split(np.argsort(effects), [count])

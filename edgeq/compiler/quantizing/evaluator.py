@@ -8,10 +8,11 @@ import numpy as np
 
 from edgeq.compiler.quantizing.job import Fetch, Indices, Job, in_batches
 from edgeq.ops.grids import Floats
-from edgeq.quantizer.bound import Disagreements
+from edgeq.quantizer.bound import Disagreements, Evidence, Shortfall
 from edgeq.quantizer.net import Net, error_squares, relative_error
 from edgeq.quantizer.spool import Spool
-from edgeq.tasks import UnknownTask
+from edgeq.tasks import Classify, Labels, Tallies, Task
+from edgeq.tasks.jackknife import standard_error
 
 _CHUNK_ELEMENTS = 2**20
 _KEPT_ELEMENTS = 2**25
@@ -20,17 +21,43 @@ _PROBES = 256
 
 @dataclass(frozen=True)
 class Verdict:
+    task: Task
     output_error: float | None = None
     agreement: float | None = None
-    float_accuracy: float | None = None
-    accuracy: float | None = None
-    changes: Disagreements | None = None
-    """The predictions that became wrong and right, for a model whose task has such."""
+    before: Tallies | None = None
+    after: Tallies | None = None
+    """The tallies of the source and of the quantized model. Without labels, the source's own
+    predictions are the truth."""
+    has_labels: bool = False
+
+    @property
+    def values(self) -> tuple[float | None, float | None]:
+        """The task's metric for the source and for the quantized model, where labels give it."""
+        if self.before is None or self.after is None or not self.has_labels:
+            return None, None
+        return self.task.value(self.before), self.task.value(self.after)
+
+    @property
+    def drop(self) -> float:
+        if self.before is None or self.after is None:
+            return 0
+        return self.task.drop(self.before, self.after)
+
+    @property
+    def evidence(self) -> Evidence:
+        before, after = self.before, self.after
+        assert before is not None and after is not None
+        if isinstance(self.task, Classify):
+            return Disagreements(
+                int((before & ~after).sum()), int((after & ~before).sum()), len(after)
+            )
+        error = standard_error(lambda kept: self.task.drop(before[kept], after[kept]), len(after))
+        return Shortfall(self.drop, math.inf if error is None else error, len(after))
 
 
 class Evaluator:
     def __init__(
-        self, job: Job, fetch: Fetch, indices: Indices, labels: Indices | None, is_held_out: bool
+        self, job: Job, fetch: Fetch, indices: Indices, labels: Labels | None, is_held_out: bool
     ) -> None:
         """`labels` are those of all the samples, and `indices` picks the ones to evaluate on."""
         self._job, self._fetch, self._indices = job, fetch, indices
@@ -74,28 +101,25 @@ class Evaluator:
         model, task = self._job.shipped(net), self._job.task
         names = [output.name for output in model.lowered.outputs]
         values = [x.name for x in model.lowered.outputs if x.meaning != "classes"]
-        squares, classes = np.zeros(2), []
+        squares, before, after, same, first = np.zeros(2), [], [], 0, 0
         for chunk, parts in self._with_expected():
             expected, actual = dict(zip(names, parts, strict=True)), model.run(chunk)
             for name in values:
                 squares += error_squares(expected[name], actual[name])
-            if not isinstance(task, UnknownTask):
-                classes.append([task.decode(x) for x in (expected, actual)])
-        error = relative_error(squares) if values else None
-        if isinstance(task, UnknownTask):
-            return Verdict(error)
-        before, after = np.concatenate(classes, axis=1)
-        truth = before if self._labels is None else self._labels
-        was_right, is_right = before == truth, after == truth
-        lost, gained = int((was_right & ~is_right).sum()), int((is_right & ~was_right).sum())
-        changes = Disagreements(lost, gained, self.samples)
-        agreement = float((before == after).mean())
-        if self._labels is None:
-            return Verdict(error, agreement, changes=changes)
-        return Verdict(error, agreement, float(was_right.mean()), float(is_right.mean()), changes)
+            old, new = (task.decode(outputs, chunk.__getitem__) for outputs in (expected, actual))
+            labels = None if self._labels is None else self._labels[first : first + len(chunk)]
+            truth, first = task.as_truth(old) if labels is None else labels, first + len(chunk)
+            before.append(task.tallies(truth, old))
+            after.append(task.tallies(truth, new))
+            same += int((old == new).sum()) if isinstance(task, Classify) else 0
+        return Verdict(
+            task,
+            relative_error(squares) if values else None,
+            same / self.samples if isinstance(task, Classify) else None,
+            np.concatenate(before),
+            np.concatenate(after),
+            self._labels is not None,
+        )
 
-    def changes(self, net: Net) -> Disagreements:
-        """The verdict's `changes`, where the task is known to have them."""
-        changes = self.verdict(net).changes
-        assert changes is not None
-        return changes
+    def changes(self, net: Net) -> Evidence:
+        return self.verdict(net).evidence

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from edgeq.compiler.costing import Board
 from edgeq.compiler.model import CompiledModel
 from edgeq.compiler.output_files import checked_model_output
-from edgeq.data import DataLike, Dataset, open_dataset
+from edgeq.compiler.tasking import opened_for_task
+from edgeq.data import DataLike, Dataset, InputSpec, open_dataset
 from edgeq.errors import EdgeqError, choice
 from edgeq.files import PathLike
 from edgeq.frontend.graph import PRESERVE_TYPE_KEY
@@ -27,6 +28,8 @@ from edgeq.quantizer.ranges import METHODS, RangeRule
 from edgeq.quantizer.reading import read_net
 from edgeq.quantizer.spool import ELEMENT_BYTES, Spool
 from edgeq.quantizer.writing import to_qonnx
+from edgeq.tasks import Labels
+from edgeq.tasks.anomaly import DEFAULT_FALSE_ALARMS, checked_rate
 
 Indices = NDArray[np.int64]
 Fetch = Callable[[Indices], Floats]
@@ -51,6 +54,7 @@ class Job:
         percentile: float,
         preserve_type: bool,
         board: Board | None = None,
+        false_alarms: float | None = None,
     ) -> None:
         mode, wide = parse_precision(precision), SCHEMES[choice("scheme", scheme, list(SCHEMES))]
         if not 50 < percentile <= 100:
@@ -62,7 +66,8 @@ class Job:
         self._recipe = Recipe(mode, pins_for(self.source, overrides or {}), wide, rule)
         self._preserves_type, self._spec = preserve_type, self.model.spec
         self._paths = set(model.paths)
-        self.task = model.task
+        self.task, self._false_alarms = model.task, false_alarms
+        self.false_alarms = DEFAULT_FALSE_ALARMS
 
     @property
     def recipe(self) -> Recipe:
@@ -77,7 +82,13 @@ class Job:
 
     def open(self, data: DataLike, what: str = "data set") -> Dataset:
         """Takes on the data's scaling and class names, to store them in the model."""
-        dataset = open_dataset(data, self._spec, what)
+
+        def opened(data: DataLike, spec: InputSpec) -> Dataset:
+            return open_dataset(data, replace(self._spec, answers=spec.answers), what)
+
+        model, dataset = opened_for_task(self.model, data, None, opened)
+        if model is not self.model:
+            self.model, self.task = model, model.task
         old, new = self._spec.stored, dataset.preprocessing
         is_stated = old and old.raw_type and old is not self.model.spec.stored
         if is_stated and old and new and (old.mean, old.std) != (new.mean, new.std):
@@ -88,9 +99,10 @@ class Job:
         self._spec = replace(self._spec, stored=new)
         self._paths.update(dataset.paths)
         self.task = self.task.with_data(dataset)
+        self.false_alarms = checked_rate(self._false_alarms, self.task)
         return dataset
 
-    def labels(self, dataset: Dataset) -> Indices | None:
+    def labels(self, dataset: Dataset) -> Labels | None:
         return self.task.labels(dataset) if dataset.has_labels else None
 
     def spool(self, fetch: Fetch, indices: Indices) -> Spool:

@@ -7,12 +7,12 @@ from edgeq.compiler.quantizing.fastest import FastestMix
 from edgeq.compiler.quantizing.job import Fetch, Indices, Job
 from edgeq.compiler.quantizing.result import History
 from edgeq.errors import EdgeqError
-from edgeq.quantizer.bound import CONFIDENCE, Disagreements
+from edgeq.quantizer.bound import CONFIDENCE, Disagreements, Evidence
 from edgeq.quantizer.calibration import Progress
 from edgeq.quantizer.net import Net
 from edgeq.quantizer.search import Trials, risk_after_search, smallest_mix
 from edgeq.quantizer.spool import Spool
-from edgeq.tasks import UnknownTask
+from edgeq.tasks import Classify, Labels
 
 MOST_HELD_OUT = 5000
 """The most samples of --data that are held out to choose by."""
@@ -22,16 +22,10 @@ _FEWEST_HELD_OUT = 50
 class DropLimit:
     def __init__(self, job: Job, points: float, held_out: Evaluator, has_validation: bool) -> None:
         if not 0 <= points < math.inf:
-            raise EdgeqError(f"--max-drop is {points}. Give points of accuracy, such as 1.5.")
-        if isinstance(job.task, UnknownTask):
-            raise EdgeqError(
-                f"--max-drop counts points of accuracy, and the model {job.model.title} is not a "
-                "classifier. Leave it out, and widen the layers with the largest errors with "
-                "--layer."
-            )
+            raise EdgeqError(f"--max-drop is {points}. Give points, such as 1.5.")
         self._job, self._points, self._held_out = job, points, held_out
         self._has_validation = has_validation
-        self._changes = Disagreements(0, 0, held_out.samples)
+        self._changes: Evidence = Disagreements(0, 0, held_out.samples)
         """What the held-out samples show of the model that is chosen so far."""
         if held_out.samples < _FEWEST_HELD_OUT:
             raise EdgeqError(
@@ -40,7 +34,7 @@ class DropLimit:
             )
 
     def choose(
-        self, samples: Spool, data: tuple[Fetch, Indices, Indices | None], progress: Progress
+        self, samples: Spool, data: tuple[Fetch, Indices, Labels | None], progress: Progress
     ) -> Net:
         """`data` is the samples, those of them that are not held out, and the labels of all. The
         last of those screen the mixes, since the first ones calibrate them."""
@@ -86,12 +80,14 @@ class DropLimit:
 
     def _needed(self) -> str:
         """Advice on the samples that would show the limit. Chance gains do not lower the number."""
-        changes = self._changes
-        changes = Disagreements(changes.lost, min(changes.gained, changes.lost), changes.samples)
+        changes = self._changes.without_gain()
         least = Disagreements(0, 0, changes.samples).samples_to_show(self._points)
         if least is None:
             return "No number of samples shows that nothing is lost: give --max-drop above 0."
         count = changes.samples_to_show(self._points)
+        if not isinstance(self._job.task, Classify):
+            least = _FEWEST_HELD_OUT  # the bound for no change is that of a count of mistakes
+            count = count if changes.samples >= least else None
         needed = max(count or least, _FEWEST_HELD_OUT)
         how_many = f"about {needed:,}" if count and count > least else f"at least {needed:,}"
         if self._has_validation or needed > MOST_HELD_OUT:

@@ -13,6 +13,7 @@ from edgeq.data import DataLike, Dataset, as_data
 from edgeq.errors import EdgeqError, inform
 from edgeq.files import PathLike
 from edgeq.quantizer.calibration import Progress, calibrate, no_progress
+from edgeq.tasks import Classify
 
 
 def quantize_job(
@@ -62,7 +63,8 @@ def quantize_job(
             limit = DropLimit(job, max_drop, evaluator, has_validation=held_out is not None)
             net = limit.choose(spool, (dataset.floats, learned, labels), tell)
         if group:
-            trained, notes = tuning.run(group, job, net, (dataset.floats, learned, labels), tell)
+            classes = labels if isinstance(job.task, Classify) else None
+            trained, notes = tuning.run(group, job, net, (dataset.floats, learned, classes), tell)
             history.notes += notes
             if limit is None or limit.accepts(trained):
                 net, history.epochs = trained, epochs

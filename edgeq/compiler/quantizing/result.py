@@ -14,10 +14,12 @@ from edgeq.compiler.quantizing.job import Job
 from edgeq.data import Data, Dataset
 from edgeq.errors import EdgeqWarning
 from edgeq.files import write_files
+from edgeq.metrics import metric_text, metric_title
 from edgeq.quantizer.calibration import STATIC_BOUND
 from edgeq.quantizer.net import Net, relative_errors
+from edgeq.tasks import Anomaly, Classify, UnknownTask
 
-_LARGE_DROP = 0.03
+_LARGE_DROP = 3
 _LARGE_DISAGREEMENT = 0.1
 _LARGE_ERROR = 1 / 3
 _POOR_ACCURACY = 0.5
@@ -65,6 +67,13 @@ class QuantizeResult:
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     """The warnings, each of which is also raised as a Python warning."""
+    task: str = "classify"
+    metric: str = "accuracy"
+    float_value: float | None = None
+    value: float | None = None
+    """The task's metric before and after, where the labels give it."""
+    threshold: float | None = None
+    """The anomaly score above which there is an alarm."""
     source: str = "float"
     """The source is "float" or "int8". The fields that begin with `float_` are of it either way."""
     board: str | None = None
@@ -104,7 +113,17 @@ def finish(
     described = timed(board, shipped) if board else describe_anywhere(shipped)
     for dataset in history.datasets if output else ():
         warn_if_clipped(shipped.lowered.input, dataset)
-    verdict = evaluator.verdict(net) if evaluator else Verdict()
+    verdict = evaluator.verdict(net) if evaluator else Verdict(job.task)
+    if isinstance(job.task, Anomaly) and verdict.after is not None:
+        job.task = job.task.calibrated(verdict.after, job.false_alarms)
+    before, after = verdict.values
+    is_classifier = isinstance(job.task, Classify)
+    is_guess = is_classifier and not (job.task.is_certain or job.model.facts.ends_in_softmax)
+    if is_guess and evaluator:
+        history.notes.append(
+            "Nothing shows what this model is for. If it is a classifier, give --task classify. "
+            "--max-drop takes it for one, unless --task names another."
+        )
     outputs = [layer.output for layer in net.layers]
     errors = relative_errors(job.source, net, evaluator.probes(), outputs) if evaluator else {}
     layers = []
@@ -134,12 +153,17 @@ def finish(
         epochs=history.epochs,
         samples=evaluator.samples if evaluator else 0,
         is_held_out=bool(evaluator and evaluator.is_held_out),
-        float_accuracy=verdict.float_accuracy,
-        accuracy=verdict.accuracy,
+        float_accuracy=before if is_classifier else None,
+        accuracy=after if is_classifier else None,
         agreement=verdict.agreement,
         output_error=verdict.output_error,
         notes=(*history.notes, *described.notes),
-        warnings=(*history.warnings, *_warnings(net, verdict, history, command)),
+        warnings=(*history.warnings, *_warnings(net, verdict, is_guess, history, command)),
+        task=job.task.name,
+        metric=job.task.metric,
+        float_value=before,
+        value=after,
+        threshold=job.task.scoring.threshold if isinstance(job.task, Anomaly) else None,
         source="float" if job.is_source_float else "int8",
     )
     if board:
@@ -171,7 +195,9 @@ def _on_board(result: QuantizeResult, info: ModelInfo, source: ModelInfo) -> Qua
     )
 
 
-def _warnings(net: Net, verdict: Verdict, history: History, command: str) -> Iterator[str]:
+def _warnings(
+    net: Net, verdict: Verdict, is_guess: bool, history: History, command: str
+) -> Iterator[str]:
     if not history.calibration_samples and not all(
         layer.precision.is_float for layer in net.layers
     ):
@@ -180,16 +206,17 @@ def _warnings(net: Net, verdict: Verdict, history: History, command: str) -> Ite
             "weights are plainly rounded. Expect a large loss, and below 8 bits a useless model. "
             "Give some samples with --data; they need no labels."
         )
-    if verdict.float_accuracy is not None and verdict.float_accuracy < _POOR_ACCURACY:
+    before, _ = verdict.values
+    if isinstance(verdict.task, Classify) and before is not None and before < _POOR_ACCURACY:
         yield (
-            f"The source model itself scores only {verdict.float_accuracy:.1%} on this data. Check "
+            f"The source model itself scores only {before:.1%} on this data. Check "
             "that the scaling, the layout and the order of the classes are those of its training."
         )
-    if loss := _large_loss(verdict):
+    if loss := _large_loss(verdict, is_guess):
         others = [
             "train for more --epochs" if history.epochs else "fine-tune with --epochs 5",
             "let --max-drop 1 keep the sensitive layers wider"
-            if verdict.agreement is not None
+            if not isinstance(verdict.task, UnknownTask)
             else "widen the layers with the largest errors, with --layer NAME=int8",
             "use --precision int8"
             if any(layer.precision.is_narrow for layer in net.layers)
@@ -201,12 +228,21 @@ def _warnings(net: Net, verdict: Verdict, history: History, command: str) -> Ite
         )
 
 
-def _large_loss(verdict: Verdict) -> str | None:
-    before, after = verdict.float_accuracy, verdict.accuracy
+def _large_loss(verdict: Verdict, is_guess: bool) -> str | None:
+    """`is_guess` says that only its output's shape makes the model a classifier."""
+    task, (before, after) = verdict.task, verdict.values
     if before is not None and after is not None:
-        is_large = before - after > _LARGE_DROP
-        return f"accuracy fell from {before:.1%} to {after:.1%}" if is_large else None
-    if verdict.agreement is not None and 1 - verdict.agreement > _LARGE_DISAGREEMENT:
+        if isinstance(task, Classify):
+            change = f"accuracy fell from {before:.1%} to {after:.1%}"
+        else:
+            old, new = (metric_text(task.metric, value) for value in (before, after))
+            change = f"the {metric_title(task.metric)} went from {old} to {new}"
+        return change if verdict.drop > _LARGE_DROP else None
+    if (
+        not is_guess
+        and verdict.agreement is not None
+        and 1 - verdict.agreement > _LARGE_DISAGREEMENT
+    ):
         return f"the top class changed on {1 - verdict.agreement:.1%} of the samples"
     error = verdict.output_error or 0
     return f"the outputs are off by {error:.0%} of their size" if error > _LARGE_ERROR else None

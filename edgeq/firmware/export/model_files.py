@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 import edgeq
 from edgeq import reference
 from edgeq.firmware.export import c_text, interface
+from edgeq.firmware.export.task_values import task_values
 from edgeq.lower.coding import OutputCoding
 from edgeq.lower.driver import Lowered
 from edgeq.plan.image import Image
 from edgeq.plan.kernel_list import KERNELS
 from edgeq.plan.planner import io_bytes
 from edgeq.plan.shapes import Coverage
+from edgeq.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class ExportedModel:
     source_name: str
     lowered: Lowered
     scores: OutputCoding | None
+    task: Task
     class_names: tuple[str, ...] | None
     shapes: list[tuple[Lowered, Coverage]]
     """Each plan of the image, at its largest shape."""
@@ -76,6 +79,7 @@ def template_values(model: ExportedModel, digest: str) -> dict[str, object]:
         "output_bytes": output_bytes,
         "plans": interface.plans_of(model.shapes),
         "classes": classes,
+        "task": task_values(model.task, lowered, model.name, tables),
         "tables": tables.definitions,
         "known_answer": zlib.crc32(reference.run(network, noise).tobytes()),
     }

@@ -1,0 +1,1 @@
+"""Marks on pictures: the boxes, points and masks that labelling tools write."""
