@@ -32,8 +32,8 @@ static EQ_COLD EQ_ONE_COPY int32_t exactly(const eq_adder *adder, const eq_estim
     const uint32_t *lifts = params->lifts, *shifts = params->exact.input_shifts;
     inputs[0] = (int32_t)((uint32_t)((int32_t)x >> lifts[0]) << shifts[0]);
     inputs[EQ_QWORD_CODES] = (int32_t)((uint32_t)((int32_t)y >> lifts[1]) << shifts[1]);
-    const int32_t *record =
-        eq_finish_records(finish) + (terms - adder->estimates) * EQ_ADD_RECORD_WORDS;
+    const size_t channel = ((uintptr_t)terms - (uintptr_t)adder->estimates) / sizeof *terms;
+    const int32_t *record = eq_finish_records(finish) + channel * EQ_ADD_RECORD_WORDS;
     eq_affine_apply(finish, record, 2, inputs, 1);
     return (int32_t)((uint32_t)inputs[0] << EQ_FRACTION_BITS);
 }
