@@ -6,7 +6,8 @@ from collections.abc import Mapping
 _DOUBLING_GAIN = 1.05
 """Twice the arena must make a run this much faster."""
 _WORTH_SAVING = 0.7
-"""No speed is given up for an arena above this share of the fastest plan's."""
+"""Next to no speed is given up for an arena above this share of the fastest plan's."""
+_NEXT_TO_NONE = 1.003
 _FREE_BYTES = 16 * 1024
 """Nor is any given up to go below this size."""
 
@@ -14,7 +15,8 @@ _FREE_BYTES = 16 * 1024
 def thriftiest(cycles: Mapping[int, float]) -> int:
     """The best of some sizes of the arena, given the cycles of a run with each."""
     fastest = min(cycles, key=lambda size: (cycles[size], size))
-    sizes = [fastest, *(size for size in cycles if size <= _WORTH_SAVING * fastest)]
+    as_fast = _NEXT_TO_NONE * cycles[fastest]
+    sizes = [x for x in cycles if x <= _WORTH_SAVING * fastest or cycles[x] <= as_fast]
     return min(sizes, key=lambda x: cycles[x] * _DOUBLING_GAIN ** math.log2(max(x, _FREE_BYTES)))
 
 

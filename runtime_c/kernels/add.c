@@ -21,6 +21,7 @@ static const eq_kernel *convolution_of(const eq_call *call, eq_sink *sink, eq_ca
                                        eq_step *step)
 {
     const eq_add_params *params = call->params;
+    step->kernel = params->convolution;
     step->input_count = 1;
     step->scratch_bytes = call->step->scratch_bytes;
     step->params_bytes = call->step->params_bytes - own_bytes(call);

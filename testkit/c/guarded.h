@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "eq_finish.h"
 #include "eq_operand.h"
 
 static struct {
@@ -25,6 +26,9 @@ static void allow(const eq_view *view, uint32_t elements)
 static eq_status run_kernel(const eq_call *call)
 {
     const eq_kernel *kernel = eq_kernel_list.kernels[call->step->kernel];
+    if (kernel->takes & EQ_HANDS_OVER && call->out.layout == EQ_LAYOUT_SINK) {
+        return kernel->run(call); /* within the step of the kernel that calls it */
+    }
     ASAN_POISON_MEMORY_REGION(guarded.arena, guarded.arena_bytes);
     ASAN_POISON_MEMORY_REGION(guarded.state, guarded.state_bytes);
     for (uint32_t i = 0; i <= call->step->input_count; i++) {

@@ -12,7 +12,7 @@ from edgeq.csource import API, RUNTIME_DIR, runtime_sources
 from edgeq.plan.image import seal
 from edgeq.plan.planner import plan
 from testkit.images import HAND_BUILT
-from testkit.networks import Case, either_version, random_case
+from testkit.networks import Case, cascaded_case, either_version, random_case
 from testkit.programs import ROOT, call, check_call, require
 
 pytestmark = pytest.mark.slow
@@ -46,9 +46,11 @@ def first_run(case):
 
 
 def images_and_runs(count):
-    """Random networks in both versions of the image, and then some hand-built images."""
+    """Random networks in both versions of the image, some in cascades, and some built by hand."""
     for seed in range(count):
         case = random_case(seed, version=either_version(seed))
+        yield case.image, *first_run(case)
+    for case in map(cascaded_case, range(count // 25)):
         yield case.image, *first_run(case)
     for built in (make(seed) for seed in range(count // 12) for make in HAND_BUILT):
         yield built.image, *built.runs[0]

@@ -100,6 +100,8 @@ def main():
     else:
         command = [sys.executable, HERE / "parsers.py", args.target]
     if args.target == "image":  # a valid image may ask for hours of work, which is no fault
+        # With -fork, a seed that crashes would only be left out.
+        subprocess.run([*command, "-runs=0", "inputs"], cwd=folder, check=True)
         options += ["-fork=1", "-timeout=2", "-ignore_timeouts=1"]
     sys.exit(subprocess.run([*command, *options], cwd=folder, check=False).returncode)
 
