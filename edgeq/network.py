@@ -10,6 +10,7 @@ import hashlib
 import itertools
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -44,7 +45,7 @@ class Tensor:
     def floats(cls, shape: Shape) -> "Tensor":
         return cls(shape, 0, 0, is_float=True)
 
-    @property
+    @cached_property
     def dtype(self) -> np.dtype[Any]:
         """The type of its elements in the caller's output."""
         return np.dtype("<f4" if self.is_float else "u1" if self.is_codes else "<i4")
@@ -283,13 +284,13 @@ class Network:
     input_name: str = "input"
     output_names: tuple[str, ...] = ("output",)
 
-    @property
+    @cached_property
     def input_dtype(self) -> np.dtype[Any]:
         if self.input.is_float:
             return self.input.dtype
         return np.dtype(f"<{'i' if self.input_low < 0 else 'u'}{1 if self.input.is_codes else 2}")
 
-    @property
+    @cached_property
     def output_offsets(self) -> list[int]:
         """Where each output starts in the caller's bytes, and then where the last one ends."""
         return [0, *itertools.accumulate(t.size * t.dtype.itemsize for t in self.outputs)]

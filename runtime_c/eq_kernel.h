@@ -61,6 +61,7 @@ typedef struct {
     DO(DEPTHWISE_PACKED, depthwise_packed) \
     DO(DEPTHWISE_DIRECT, depthwise_direct) \
     DO(CONV_LANES, conv_lanes) \
+    DO(CONV_WIDE_LANES, conv_wide_lanes) \
     DO(CONV_CHAINED, conv_chained) \
     DO(CONV_MONO, conv_mono) \
     DO(CONV_SUBSETS, conv_subsets) \

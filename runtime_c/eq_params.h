@@ -66,6 +66,7 @@ enum {
     EQ_KERNEL_SOFTMAX_FLOAT = 35,
     EQ_KERNEL_DENSE_NARROW = 36,
     EQ_KERNEL_CONV_SUBSETS = 37,
+    EQ_KERNEL_CONV_WIDE_LANES = 38,
     EQ_KERNEL_COUNT,
     EQ_KERNELS_IN_VERSION_1 = 20 /* an image with any later kernel has version 2 */
 };
@@ -262,12 +263,13 @@ enum {
     EQ_SHUFFLE_TABLE_BYTES = 4096
 };
 
-/* kernels/conv_lanes.h explains the words, and a block's weights. */
+/* kernels/conv_lanes.h explains the words, and a block's weights. The kernel for wide lanes takes
+ * this too. */
 typedef struct {
     eq_window window;
     uint32_t pad_code;
     uint32_t is_dense;    /* 1 if the whole input is one pixel */
-    uint32_t weight_bits; /* 1 or 16 */
+    uint32_t weight_bits; /* 1 or 16; for wide lanes, 1 or 8 */
     uint32_t rows;        /* output rows in a band */
     eq_finish finish;
 } eq_conv_lanes_params;

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from edgeq import reference
-from edgeq.hardware.cores import AVX2_CORE, DEFAULT_CORE
+from edgeq.hardware.cores import AVX512_CORE, DEFAULT_CORE
 from edgeq.plan.kernel_list import HOST_KERNELS, KERNELS
 from testkit.networks import cascaded_case, random_case
 
@@ -36,7 +36,7 @@ def main() -> None:
     kernel = parser.parse_args().kernel
     if (path := KEPT / f"kernels-{kernel}.npz").exists():
         sys.exit(f"{path} is kept already.")
-    core = AVX2_CORE if kernel in HOST_KERNELS else DEFAULT_CORE
+    core = AVX512_CORE if kernel in HOST_KERNELS else DEFAULT_CORE
     cases = [random_case(seed, core=core) for seed in range(SEEDS)]
     cases += [cascaded_case(seed, core) for seed in range(CASCADED_SEEDS)]
     using = (case for case in cases if kernel in case.kernels)

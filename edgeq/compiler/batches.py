@@ -24,11 +24,14 @@ class BatchRunner:
     lowered: Lowered
     run: Callable[[Values], NDArray[np.uint8]]
     """A function from the samples' input integers to the bytes of their outputs."""
+    encode: Callable[[Floats], Values] | None = None
+    """A faster equal of the input coding's own."""
     slicer: Slicer = field(default_factory=Slicer)
 
     def outputs(self, batch: Floats) -> dict[str, Floats]:
         lowered = self.lowered
-        values = lowered.network.split_outputs(self.run(lowered.input.encode(batch)))
+        integers = (self.encode or lowered.input.encode)(batch)
+        values = lowered.network.split_outputs(self.run(integers))
         return {coding.name: coding.decode(values) for coding in lowered.outputs}
 
 

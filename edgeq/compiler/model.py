@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from edgeq.compiler.batches import BatchRunner, Floats, Progress, run_batches
 from edgeq.compiler.clipping import warn_if_clipped
+from edgeq.compiler.encoding import fast_encoder
 from edgeq.compiler.planning import Planning, PlanOptions, open_host
 from edgeq.compiler.profiles import Profile
 from edgeq.data import Data, DataLike, Dataset, InputSpec, open_dataset, shape_of
@@ -189,7 +190,9 @@ class CompiledModel:
             if (network := lowered.network) not in self._host_runners:
                 _, host = open_host(network, self.planning if lowered is shaped else None)
                 self._host_runners[network] = BatchRunner(
-                    lowered, lambda batch: host.run_samples(batch.astype(network.input_dtype, "C"))
+                    lowered,
+                    lambda x: host.run_samples(np.ascontiguousarray(x, network.input_dtype)),
+                    fast_encoder(lowered),
                 )
             return self._host_runners[network]
 

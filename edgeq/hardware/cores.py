@@ -26,6 +26,8 @@ class KernelCosts:
     """The bytes that the arena may grow beyond what the tensors need. Larger tables gain little."""
     shuffle: float = 0
     """The cost of one look-up for a block of channels in lanes; 0 if the core cannot shuffle."""
+    has_avx512: bool = False
+    """Whether it has AVX-512 with VBMI and VNNI."""
 
     @property
     def has_dsp(self) -> bool:
@@ -112,6 +114,9 @@ CORTEX_M4 = replace(
 )
 
 DEFAULT_CORE, AVX2_CORE, NEON_CORE = CORTEX_M4.name, "x86-64-avx2", "aarch64"
+AVX512_CORE = "x86-64-avx512"
+AVX512_FEATURES = "avx2", "bmi2", "avx512f", "avx512bw", "avx512vbmi", "avx512vnni"
+"""The names that LLVM gives to what that core has."""
 CORES = {
     core.name: core
     for core in [
@@ -124,6 +129,11 @@ CORES = {
         Core("rv32imc", _PORTABLE, "riscv32-unknown-elf", ("-march=rv32imc", "-mabi=ilp32")),
         Core("xtensa-lx7", _PORTABLE),
         Core(AVX2_CORE, _WITH_SHUFFLES, host_flags=("-mcpu=baseline+avx2",)),
+        Core(
+            AVX512_CORE,
+            replace(_WITH_SHUFFLES, has_avx512=True),
+            host_flags=("+".join(["-mcpu=baseline", *AVX512_FEATURES]),),
+        ),
         Core(NEON_CORE, _WITH_SHUFFLES, host_flags=("-mcpu=baseline",)),
     ]
 }

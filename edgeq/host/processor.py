@@ -6,7 +6,7 @@ import platform
 import sys
 
 from edgeq.errors import EdgeqError
-from edgeq.hardware.cores import AVX2_CORE, DEFAULT_CORE, NEON_CORE
+from edgeq.hardware.cores import AVX2_CORE, AVX512_CORE, AVX512_FEATURES, DEFAULT_CORE, NEON_CORE
 
 PORTABLE = DEFAULT_CORE
 """A processor without such vectors runs plain C, on the plans of a microcontroller."""
@@ -20,9 +20,11 @@ def host_core() -> str:
         return NEON_CORE
     if machine not in ("x86_64", "amd64"):
         return PORTABLE
-    from edgeq.host.avx2 import has_avx2  # only here, as it loads LLVM
+    from edgeq.host.x86 import has_features  # only here, as it loads LLVM
 
-    return AVX2_CORE if has_avx2() else PORTABLE
+    if has_features(*AVX512_FEATURES):
+        return AVX512_CORE
+    return AVX2_CORE if has_features("avx2") else PORTABLE
 
 
 def thread_limit() -> int:

@@ -57,9 +57,11 @@ class HostRuntime:
         """Runs the samples as one stream, from the initial state. Each call takes new memory and
         releases the GIL, so threads may call it at once."""
         c, view = self._c, self._ffi.from_buffer
-        model = self._ffi.new("eq_model *", self._model[0])
-        state = np.empty(len(self._state), np.uint32)
-        self._check(c.eq_reset(model, view(state), state.nbytes))
+        model = self._model
+        if len(self._state):
+            model = self._ffi.new("eq_model *", model[0])
+            state = np.empty(len(self._state), np.uint32)
+            self._check(c.eq_reset(model, view(state), state.nbytes))
         assert samples.nbytes == len(samples) * c.eq_input_bytes(model)
         outputs = np.empty((len(samples), c.eq_output_bytes(model)), np.uint8)
         arena = np.empty(len(self._arena), np.uint32)

@@ -44,7 +44,7 @@ class Quantizer:
         if self.rounding is None:
             return np.where(scaled + zero >= 0, 1, -1).astype(values.dtype)
         scaled = _ROUND[self.rounding](scaled) if self.rounds_first else scaled
-        return _ROUND[self.rounding](np.clip(scaled + zero, self.low, self.high))
+        return _ROUND[self.rounding](np.minimum(np.maximum(scaled + zero, self.low), self.high))
 
     def span(self) -> tuple[Floats, Floats]:
         """Values beyond these two give the lowest and the highest integer."""

@@ -6,7 +6,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from edgeq.hardware.board import load_board
-from edgeq.hardware.cores import AVX2_CORE
+from edgeq.hardware.cores import AVX2_CORE, AVX512_CORE
 from edgeq.host.runtime import HostRuntime
 from edgeq.network import Conv, Window, sums_tensor
 from edgeq.plan.fusion import fuse
@@ -51,7 +51,7 @@ def test_random_networks_on_the_emulated_core(board, seed):
 @pytest.mark.slow
 def test_the_random_networks_reach_every_kernel_and_maps_wider_than_a_block():
     cases = [random_case(seed) for seed in range(600)]
-    on_vectors = [random_case(seed, core=AVX2_CORE) for seed in range(20)]
+    on_vectors = [random_case(seed, core=AVX512_CORE) for seed in range(30)]
     cascaded = [cascaded_case(seed) for seed in range(4)]
     kernels = set().union(*(case.kernels for case in cases + on_vectors + cascaded))
     assert kernels | {name for make in HAND_BUILT for name in make(0).image.kernels} == set(KERNELS)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import edgeq
-from edgeq.hardware.cores import AVX2_CORE, NEON_CORE
+from edgeq.hardware.cores import AVX2_CORE, AVX512_CORE, NEON_CORE
 from edgeq.host.processor import PORTABLE, host_core
 from edgeq.host.runtime import HostRuntime
 from edgeq.network import Conv, Window, sums_tensor
@@ -47,10 +47,24 @@ def test_the_random_layers_reach_every_path(layers):
 @pytest.mark.slow
 @pytest.mark.parametrize("is_portable", [False, True])
 def test_random_layers_and_networks_on_the_host(layers, is_portable):
+    """A computer with AVX-512 runs these as one with only AVX2 would."""
+    core = AVX2_CORE if host_core() == AVX512_CORE else host_core()
     networks = [
         random_case(seed, core=AVX2_CORE, version=either_version(seed)) for seed in range(60)
     ]
     for case in layers[:: 3 if is_portable else 1] + networks:
+        case.check(HostRuntime(case.image, PORTABLE if is_portable else core))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_portable", [False, True])
+def test_wide_lanes_on_the_host(is_portable):
+    """A computer without AVX-512 runs the portable form both times."""
+    cases = [random_layer(seed, "conv_wide_lanes", AVX512_CORE) for seed in range(70)]
+    cases += [random_case(seed, core=AVX512_CORE) for seed in range(20)]
+    steps = [case.plan.steps[1] for case in cases[:70]]
+    assert {x.variant.weight_bits for x in steps} == {1, 8} and any(x.operation.pool for x in steps)
+    for case in cases[:: 3 if is_portable else 1]:
         case.check(HostRuntime(case.image, PORTABLE if is_portable else host_core()))
 
 
@@ -95,6 +109,6 @@ def test_shuffled_sums_at_the_edge_of_16_bits(inputs, bits):
 )
 def test_avx2_needs_the_processor_and_the_operating_system(cpu, answer):
     """Without XSAVE, CPUID still names AVX2, but nothing would save its registers."""
-    script = "import runpy, sys; print(runpy.run_path(sys.argv[1])['has_avx2']())"
-    command = [sys.executable, "-c", script, ROOT / "edgeq/host/avx2.py"]
+    script = "import runpy, sys; print(runpy.run_path(sys.argv[1])['has_features']('avx2'))"
+    command = [sys.executable, "-c", script, ROOT / "edgeq/host/x86.py"]
     assert check_call(require("qemu-x86_64"), "-cpu", cpu, *command).strip() == answer

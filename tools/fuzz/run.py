@@ -13,6 +13,7 @@ import sys
 from pathlib import Path
 
 from edgeq.csource import PROTOCOL, RUNTIME_DIR, runtime_sources
+from edgeq.hardware.cores import AVX512_FEATURES
 from testkit.boards import small_case
 from testkit.images import HAND_BUILT
 from testkit.networks import cascaded_case, either_version, random_case
@@ -41,7 +42,7 @@ def piece(data):
 
 def seeds(target):
     if target == "image":
-        cores = itertools.cycle(["cortex-m4", "cortex-m4", "aarch64", "x86-64-avx2"])
+        cores = itertools.cycle(["cortex-m4", "cortex-m4", "aarch64", "x86-64-avx512"])
         cases = (
             random_case(seed, 2**15, next(cores), either_version(seed // 4)) for seed in range(1200)
         )
@@ -83,7 +84,9 @@ def main():
     parser.add_argument("--seconds", type=int, default=600)
     parser.add_argument("--work", type=Path, default=ROOT / "edgeq-out/fuzz")
     parser.add_argument("--avx2", action="store_true", help="the vector forms of the kernels")
+    parser.add_argument("--avx512", action="store_true", help="those, and the form for AVX-512")
     args = parser.parse_args()
+    features = AVX512_FEATURES if args.avx512 else ["avx2"] if args.avx2 else []
     folder = (args.work / args.target).resolve()
     (folder / "inputs").mkdir(parents=True, exist_ok=True)
     for number, data in enumerate(seeds(args.target)):
@@ -94,7 +97,7 @@ def main():
             compile_harness(
                 args.target,
                 folder,
-                ["clang", "-fsanitize=fuzzer", *(["-mavx2"] if args.avx2 else [])],
+                ["clang", "-fsanitize=fuzzer", *(f"-m{name}" for name in features)],
             )
         ]
     else:

@@ -13,6 +13,7 @@ from edgeq.plan.kernels import (
     conv_mono,
     conv_subsets,
     conv_table,
+    conv_wide_lanes,
     dense,
     depthwise,
     floats,
@@ -27,6 +28,7 @@ __all__ = ["CORES", "DEFAULT_CORE", "Variant", "variants_of"]
 
 _MODULES = (
     conv_table,
+    conv_wide_lanes,
     conv_lanes,
     conv_mono,
     conv_subsets,

@@ -16,7 +16,7 @@ _BLOCK = FORMAT["BLOCK_CHANNELS"]
 _BYTE_CODES = _TILE_PIXELS = 4
 _MOST_SHUFFLED = 0xFFFF // 3
 """The weights of a channel whose sum, of at most 3 for each, fits a 16-bit lane."""
-_MOST_BYTES = 2**26
+MOST_BYTES = 2**26
 """The limit on scratch and on weights, which padding can make far larger than in other kernels."""
 _ROWS = (1, 2, 4, 8, 16, 32, 64)
 
@@ -28,7 +28,22 @@ def variants(operation: Operation, core: KernelCosts) -> list[Variant]:
     layer = _LanesLayer(operation, conv)
     rows = sorted({min(rows, operation.sums_size[0]) for rows in _ROWS})
     found = (layer.variant(each, core) for each in rows)
-    return worth_offering(x for x in found if max(x.scratch_bytes, x.weight_bytes) <= _MOST_BYTES)
+    return worth_offering(x for x in found if max(x.scratch_bytes, x.weight_bytes) <= MOST_BYTES)
+
+
+def pack_params(operation: Operation, window: Window, bits: int, rows: int) -> bytes:
+    conv, (header, records) = operation.layer, pack_finish(operation)
+    assert isinstance(conv, Conv)
+    params = FORMAT.pack(
+        "eq_conv_lanes_params",
+        window=pack_window(window),
+        pad_code=conv.pad_code,
+        is_dense=conv.is_dense,
+        weight_bits=bits,
+        rows=rows,
+        finish=header,
+    )
+    return params + records
 
 
 class _LanesLayer:
@@ -66,7 +81,7 @@ class _LanesLayer:
         block_bytes = _BLOCK * (4 + self._terms if self._shuffles else 4 * self._terms)
         return Variant(
             "conv_lanes",
-            partial(self._params, rows),
+            partial(pack_params, self._operation, self._window, self._bits, rows),
             ceil_div(height, rows) * band,
             scratch_bytes=tables + 4 * self._terms + round_up(2 * operands + 2, 4),
             weights=self._signs if self._shuffles else self._pairs,
@@ -74,19 +89,6 @@ class _LanesLayer:
             weight_bytes=self._blocks * block_bytes,
             settings={"rows": rows},
         )
-
-    def _params(self, rows: int) -> bytes:
-        header, records = pack_finish(self._operation)
-        params = FORMAT.pack(
-            "eq_conv_lanes_params",
-            window=pack_window(self._window),
-            pad_code=self._conv.pad_code,
-            is_dense=self._conv.is_dense,
-            weight_bits=self._bits,
-            rows=rows,
-            finish=header,
-        )
-        return params + records
 
     def _signs(self) -> bytes:
         """Missing input channels have codes of 0, which add nothing under a weight of +1."""
