@@ -493,6 +493,13 @@ def cascaded_case(seed, core=DEFAULT_CORE):
         maker.same_conv(channels, 1 if high == 3 else 8, side, stride, is_depthwise)
         maker.threshold(levels=high)
 
+    def gated():
+        source = maker.last
+        maker.lookup() if source.bits == 8 else maker.threshold(levels=3)
+        products = Tensor(source.shape, 0, source.high * maker.last.high)
+        maker.add(Pairwise, (source, maker.last), products, "product")
+        maker.threshold(levels=high)
+
     def pooled():
         layer()
         maker.tiling_pool()
@@ -500,7 +507,7 @@ def cascaded_case(seed, core=DEFAULT_CORE):
     for _ in range(maker.pick([2, 3, 4])):
         twins = [x.output for x in maker.layers if x.output.shape == maker.last.shape]
         joined = partial(maker.move, *[x for x in twins if x.is_codes][:1])
-        maker.pick([layer, layer, pooled, maker.residual, maker.residual, joined, maker.average])()
+        maker.pick([layer, pooled, joined, gated, maker.average, *[layer, maker.residual] * 2])()
     maker.pool()
     network = maker.network()
     limit = plan(network, core=core).arena_bytes // maker.pick([2, 4, 1000])

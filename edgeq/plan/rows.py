@@ -17,6 +17,7 @@ from edgeq.network import (
     Gather,
     Layer,
     Lookup,
+    Pairwise,
     Pool,
     SumPool,
     Tensor,
@@ -27,7 +28,7 @@ from edgeq.plan.fusion import Input, Operation
 
 L = TypeVar("L", bound=Layer)
 _WINDOWED = (Convolution, Pool, SumPool)
-_ELEMENTWISE = (Input, Affine, Threshold, Lookup, FloatMap)
+_ELEMENTWISE = (Input, Affine, Threshold, Lookup, Pairwise, FloatMap)
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,9 @@ def reaches(operation: Operation, axis: int) -> tuple[Reach, ...] | None:
         return (reach, *[Reach()] * (len(operation.inputs) - 1)) if touches else None
     if isinstance(layer, Gather) and axis == 0:
         return _gather_reaches(layer)
-    return (Reach(),) * len(operation.inputs) if isinstance(layer, _ELEMENTWISE) else None
+    repeats_a_row = any(x.shape[axis] != operation.output.shape[axis] for x in operation.inputs)
+    is_elementwise = isinstance(layer, _ELEMENTWISE) and not repeats_a_row
+    return (Reach(),) * len(operation.inputs) if is_elementwise else None
 
 
 def _side(window: Window, axis: int) -> Reach:

@@ -7,7 +7,7 @@ import pytest
 import edgeq
 from edgeq.hardware.cores import AVX2_CORE, DEFAULT_CORE
 from edgeq.host.runtime import HostRuntime
-from edgeq.network import Conv, Gather, Pool, SumPool
+from edgeq.network import Conv, Gather, Pairwise, Pool, SumPool
 from edgeq.plan.fusion import Input
 from testkit.boards import emulated_runtime
 from testkit.networks import cascaded_case
@@ -21,7 +21,14 @@ def test_random_cascades_on_the_host():
         case = cascaded_case(seed, AVX2_CORE if seed % 7 == 0 else DEFAULT_CORE)
         case.check(HostRuntime(case.image))
         links += [link for cascade in case.plan.cascades for link in cascade.links]
-    assert {type(x.operation.layer) for x in links} >= {Input, Conv, Pool, SumPool, Gather}
+    assert {type(x.operation.layer) for x in links} >= {
+        Input,
+        Conv,
+        Pool,
+        SumPool,
+        Gather,
+        Pairwise,
+    }
     assert {x.cutter.axis for x in links} == {0, 1}
     assert any(x.operation.added for x in links)
     assert any(x.operation.pool for x in links)
@@ -72,6 +79,7 @@ def test_a_cascade_is_tuned_built_timed_and_verified(wide_start, tmp_path):
     assert [x.macs for x in timed.layers if x.kernel == "loop"] == [timed.macs]
     assert timed.cycles == pytest.approx(report["cycles"], rel=0.15)
     assert f"{timed.layers[0].cycles:,} cycles" in (built.folder / "report.html").read_text()
+    assert timed.stack_bytes < 2048
     assert edgeq.verify(model, model.random_inputs(1), on="stm32", port="emu").verified
 
 
