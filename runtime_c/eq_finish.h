@@ -6,7 +6,7 @@
 
 /* A view of this layout, which no image can name, stores nothing. Its `data` is an eq_sink, which
  * takes the results of the finish. */
-enum { EQ_LAYOUT_SINK = 7, EQ_SINK_CHANNELS = 128 };
+enum { EQ_LAYOUT_SINK = 7 };
 
 typedef struct eq_sink eq_sink;
 
@@ -16,9 +16,8 @@ typedef void eq_sink_put(const eq_sink *sink, uint32_t pixel, uint32_t channel,
 
 struct eq_sink {
     eq_sink_put *put;
-    /* Unless it is null, this takes `count` elements from each row of `bytes`, for two places. */
-    void (*put_bytes)(const eq_sink *sink, uint32_t first, uint32_t second, uint32_t count);
-    uint8_t bytes[2][EQ_SINK_CHANNELS];
+    /* Unless it is null, this takes `count` codes as bytes, for the elements from `index` on. */
+    void (*put_bytes)(const eq_sink *sink, const uint8_t *bytes, uint32_t index, uint32_t count);
 };
 
 bool eq_finish_is_valid(const eq_finish *finish, const eq_view *out);

@@ -102,7 +102,7 @@ static eq_status run(const eq_call *call)
         return convolution_of(call, &adder.sink, &inner, &step)->run(&inner);
     }
     if (params->is_uniform) {
-        eq_add_bytes(&adder, call->in->data, 0, eq_elements(&call->out));
+        eq_add_bytes(&adder.sink, call->in->data, 0, eq_elements(&call->out));
     } else {
         add_tensor(&adder, call->in);
     }

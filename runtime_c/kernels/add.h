@@ -31,7 +31,7 @@ void eq_adder_choose(eq_adder *adder);
  * qwords of codes from 0 to 3. */
 eq_sink_put eq_add_to_codes, eq_add_to_words;
 
-/* Adds `count` bytes to the branch, from `index` on. The adder is uniform. */
-void eq_add_bytes(const eq_adder *adder, const uint8_t *bytes, uint32_t index, uint32_t count);
+/* Adds `count` bytes to the branch, from `index` on. `sink` is that of a uniform adder. */
+void eq_add_bytes(const eq_sink *sink, const uint8_t *bytes, uint32_t index, uint32_t count);
 
 #endif

@@ -153,9 +153,10 @@ SINK(packed_to_bytes, EQ_LAYOUT_PACKED, false)
 SINK(bytes_to_bytes, EQ_LAYOUT_BYTES, false)
 SINK(words_to_bytes, EQ_LAYOUT_WORDS, false)
 
-EQ_ONE_COPY void eq_add_bytes(const eq_adder *adder, const uint8_t *bytes, uint32_t index,
+EQ_ONE_COPY void eq_add_bytes(const eq_sink *sink, const uint8_t *bytes, uint32_t index,
                               uint32_t count)
 {
+    const eq_adder *adder = (const eq_adder *)sink;
     const eq_estimate *place = adder->estimates;
     const eq_estimate terms = {place->bias, {place->multipliers[0], place->multipliers[1]}};
     const uint8_t *branch = (const uint8_t *)adder->branch->data + index;
@@ -178,15 +179,6 @@ EQ_ONE_COPY void eq_add_bytes(const eq_adder *adder, const uint8_t *bytes, uint3
     }
 }
 
-/* These two are the sink of a uniform adder. One pixel may come as both of a pair. */
-static void put_pair(const eq_sink *sink, uint32_t first, uint32_t second, uint32_t count)
-{
-    eq_add_bytes((const eq_adder *)sink, sink->bytes[0], first, count);
-    if (second != first) {
-        eq_add_bytes((const eq_adder *)sink, sink->bytes[1], second, count);
-    }
-}
-
 static void put_uniform(const eq_sink *sink, uint32_t pixel, uint32_t channel, const int32_t *codes,
                         uint32_t count)
 {
@@ -198,7 +190,7 @@ static void put_uniform(const eq_sink *sink, uint32_t pixel, uint32_t channel, c
     for (uint32_t i = 0; i < count; i++) {
         bytes[i] = (uint8_t)codes[i];
     }
-    eq_add_bytes((const eq_adder *)sink, bytes, pixel + channel, count);
+    eq_add_bytes(sink, bytes, pixel + channel, count);
 }
 
 void eq_adder_choose(eq_adder *adder)
@@ -211,7 +203,7 @@ void eq_adder_choose(eq_adder *adder)
     const bool is_uniform = adder->params->is_uniform;
     adder->general = sinks[out->layout][adder->branch->layout];
     adder->sink.put = is_uniform ? put_uniform : adder->general;
-    adder->sink.put_bytes = is_uniform ? put_pair : NULL;
+    adder->sink.put_bytes = is_uniform ? eq_add_bytes : NULL;
 #if EQ_ARM_DSP
     if (eq_is_packed(out) && out->channels % EQ_QWORD_CODES == 0 && !is_limited(adder->params, 3) &&
         adder->branch->layout != EQ_LAYOUT_BYTES) {

@@ -1,21 +1,26 @@
 /* Table kn2row: from accumulators to outputs. conv_table.h has the method. */
 #include "conv_table.h"
 
-/* Gives the dot products of `count` channels under 1-bit weights, to a place for each lane. */
-EQ_NOINLINE void dots_of_signs(const eq_word_sums *word, const uint32_t *acc, uint32_t count,
-                               int32_t *const to[EQ_LANES])
+/* Gives the dot products of `count` channels under 1-bit weights, for the two lanes of a word. The
+ * 0x8000 keeps a negative lane from borrowing. */
+EQ_NOINLINE void dots_of_signs(const uint32_t *acc, uint32_t stride, uint32_t all, uint32_t count,
+                               int32_t *const to[2])
 {
-    const uint32_t words = word->words, even = 0x80008000u - word->all[0];
-    const uint32_t odd = 0x80008000u - word->all[1];
-    int32_t *to0 = to[0], *to1 = to[1], *to2 = to[2], *to3 = to[3];
-    for (const int32_t *end = to0 + count; to0 != end; acc += 2 * words) {
-        /* The 0x8000 keeps a negative lane from borrowing. */
-        const uint32_t a = (even + 2 * acc[0]) ^ 0x80008000u;
-        const uint32_t b = (odd + 2 * acc[words]) ^ 0x80008000u;
-        *to0++ = (int16_t)a;
-        *to1++ = (int16_t)b;
-        *to2++ = (int32_t)a >> 16;
-        *to3++ = (int32_t)b >> 16;
+    const uint32_t base = 0x80008000u - all;
+    int32_t *low = to[0], *high = to[1];
+    if (count % 2) {
+        const uint32_t both = (base + 2 * *acc) ^ 0x80008000u;
+        *low++ = (int16_t)both;
+        *high++ = (int32_t)both >> 16;
+        acc += stride;
+    }
+    for (const int32_t *end = to[0] + count; low != end; acc += 2 * stride, low += 2, high += 2) {
+        const uint32_t a = (base + 2 * acc[0]) ^ 0x80008000u;
+        const uint32_t b = (base + 2 * acc[stride]) ^ 0x80008000u;
+        low[0] = (int16_t)a;
+        low[1] = (int16_t)b;
+        high[0] = (int32_t)a >> 16;
+        high[1] = (int32_t)b >> 16;
     }
 }
 
@@ -31,9 +36,9 @@ EQ_INLINE void dots_of_pairs(const eq_word_sums *word, const uint32_t *acc, uint
 }
 
 /* Finishes outputs other than codes, and 2-bit weights, by way of 32-bit sums. Plain sums go
- * straight to their place. */
-EQ_NOINLINE void finish_sums(const eq_tiles *tiles, const eq_word_sums *word,
-                             const uint32_t pixels[EQ_LANES])
+ * straight to their place. It takes lanes `half` and `half` + 2, as four would fill the stack. */
+EQ_NOINLINE void finish_sums(const eq_tiles *tiles, const eq_word_sums *word, uint32_t half,
+                             const uint32_t pixels[2])
 {
     const eq_finish *finish = &tiles->params->finish;
     const eq_view *out = tiles->out;
@@ -42,24 +47,24 @@ EQ_NOINLINE void finish_sums(const eq_tiles *tiles, const eq_word_sums *word,
     for (uint32_t c = 0; c < channels; c += EQ_QWORD_CODES) {
         const uint32_t count = eq_min(channels - c, EQ_QWORD_CODES);
         const uint32_t *acc = word->acc + c * bits * 2 * word->words;
-        int32_t own[EQ_LANES][EQ_QWORD_CODES], *to[EQ_LANES];
+        int32_t own[2][EQ_QWORD_CODES], *to[2];
         EQ_UNROLL
-        for (uint32_t lane = 0; lane < EQ_LANES; lane++) {
-            const bool is_stored = is_plain && pixels[lane] != EQ_NO_PIXEL;
-            to[lane] = is_stored ? (int32_t *)out->data + pixels[lane] + c : own[lane];
+        for (uint32_t i = 0; i < 2; i++) {
+            const bool is_stored = is_plain && pixels[i] != EQ_NO_PIXEL;
+            to[i] = is_stored ? (int32_t *)out->data + pixels[i] + c : own[i];
         }
         if (bits == 1) {
-            dots_of_signs(word, acc, count, to);
+            dots_of_signs(acc + half * word->words, 2 * word->words, word->all[half], count, to);
         }
-        for (uint32_t lane = 0; lane < EQ_LANES && (bits == 2 || !is_plain); lane++) {
-            if (pixels[lane] == EQ_NO_PIXEL) {
+        for (uint32_t i = 0; i < 2 && (bits == 2 || !is_plain); i++) {
+            if (pixels[i] == EQ_NO_PIXEL) {
                 continue;
             }
             if (bits == 2) {
-                dots_of_pairs(word, acc, count, tiles->lowest + c, lane, to[lane]);
+                dots_of_pairs(word, acc, count, tiles->lowest + c, half + 2 * i, to[i]);
             }
             if (!is_plain) {
-                eq_finish_put(finish, out, pixels[lane], c, own[lane], count);
+                eq_finish_put(finish, out, pixels[i], c, own[i], count);
             }
         }
     }
@@ -83,20 +88,12 @@ EQ_INLINE uint32_t pixel_of(const eq_tiles *tiles, const lane_rows *rows, uint32
     return rows->start[lane] + (rows->pool == 1 ? x : x / rows->pool) * rows->across;
 }
 
-EQ_INLINE void finish_word(const eq_tiles *tiles, const lane_rows *rows, uint32_t j,
-                           eq_word_sums *word)
+EQ_NOINLINE void finish_word(const eq_tiles *tiles, const lane_rows *rows, uint32_t j,
+                             eq_word_sums *word)
 {
     const eq_finish *finish = &tiles->params->finish;
     const uint32_t *records = (const uint32_t *)eq_finish_records(finish);
     const uint32_t channels = tiles->out->channels;
-    if (!rows->gives_codes) {
-        uint32_t pixels[EQ_LANES];
-        for (uint32_t lane = 0; lane < EQ_LANES; lane++) {
-            pixels[lane] = pixel_of(tiles, rows, j, lane);
-        }
-        finish_sums(tiles, word, pixels);
-        return;
-    }
     for (uint32_t c = 0;; word->acc += EQ_BATCH_CHANNELS * 2 * word->words) {
         const uint32_t count = eq_min(channels - c, EQ_BATCH_CHANNELS);
         uint32_t codes[EQ_LANES][EQ_BATCH_QWORDS];
@@ -183,8 +180,14 @@ void eq_table_finish(const eq_tiles *tiles, uint32_t row, const uint32_t *acc)
             word.all[1] = acc[word.words + j] + complement[word.words + j];
             if (takes_qwords) {
                 finish_qwords(tiles, &rows, first + j, &word);
-            } else {
+            } else if (rows.gives_codes) {
                 finish_word(tiles, &rows, first + j, &word);
+            } else {
+                for (uint32_t half = 0; half < 2; half++) {
+                    const uint32_t pixels[2] = {pixel_of(tiles, &rows, first + j, half),
+                                                pixel_of(tiles, &rows, first + j, half + 2)};
+                    finish_sums(tiles, &word, half, pixels);
+                }
             }
         }
         acc = complement + 2 * word.words;

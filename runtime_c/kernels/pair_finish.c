@@ -123,12 +123,20 @@ static void prepare_scalings(eq_pair_finish *pair, uint32_t headroom)
 #endif
 }
 
+/* The bytes lie on the stack only during this call. The pair itself is the kernel's own variable,
+ * so its `bytes` may be set. */
 static void hand_over(const eq_pair_finish *pair, const int32_t *sums, uint32_t first,
                       uint32_t second)
 {
     const eq_sink *sink = pair->out->data;
-    pair->scale(pair, sums, 0, EQ_SINK_CHANNELS);
-    sink->put_bytes(sink, first + pair->channel, second + pair->channel, pair->count);
+    uint8_t bytes[EQ_PAIR * EQ_BATCH_CHANNELS];
+    ((eq_pair_finish *)pair)->bytes = bytes;
+    pair->scale(pair, sums, 0, EQ_BATCH_CHANNELS);
+    sink->put_bytes(sink, bytes, first + pair->channel, pair->count);
+    if (second != first) {
+        sink->put_bytes(sink, bytes + EQ_BATCH_CHANNELS, second + pair->channel, pair->count);
+    }
+    ((eq_pair_finish *)pair)->bytes = NULL;
 }
 
 void eq_pair_prepare(eq_pair_finish *pair, uint32_t channel, uint32_t count, uint32_t headroom)
@@ -139,10 +147,9 @@ void eq_pair_prepare(eq_pair_finish *pair, uint32_t channel, uint32_t count, uin
     pair->count = count;
     pair->records = eq_after_finish(finish, channel);
     pair->put = finish->kind == EQ_FINISH_CODES ? put_codes : put_any;
-    eq_sink *sink = pair->out->layout == EQ_LAYOUT_SINK ? pair->out->data : NULL;
-    if (sink && sink->put_bytes && finish->kind == EQ_FINISH_AFFINE && count <= EQ_SINK_CHANNELS) {
+    const eq_sink *sink = pair->out->layout == EQ_LAYOUT_SINK ? pair->out->data : NULL;
+    if (sink && sink->put_bytes && finish->kind == EQ_FINISH_AFFINE && count <= EQ_BATCH_CHANNELS) {
         prepare_scalings(pair, headroom);
-        pair->bytes = (uint8_t *)sink->bytes;
         pair->scale = pair->put;
         pair->put = hand_over;
     }
