@@ -1,11 +1,17 @@
 #include "eq_update.h"
 
-/* The input step's parameters, or null if the model does not start by reading its input. */
+/* The input step's parameters, or null if the model does not start by reading its input. In a
+ * cascade, that is the first step of a loop, and its parameters start in the same way. */
 static const eq_input_params *input_of(const eq_model *model)
 {
     const eq_step *first = eq_steps_of(model);
     const void *params = (const uint8_t *)model->image + first->params_offset;
-    return eq_step_count(model) && first->kernel == EQ_KERNEL_INPUT ? params : NULL;
+    if (first->kernel == EQ_KERNEL_LOOP) {
+        first = (const eq_step *)((const eq_loop *)params + 1);
+        params = (const uint8_t *)model->image + first->params_offset;
+    }
+    const bool reads = first->kernel == EQ_KERNEL_INPUT || first->kernel == EQ_KERNEL_INPUT_ROWS;
+    return reads ? params : NULL;
 }
 
 static bool inputs_match(const eq_model *a, const eq_model *b)

@@ -9,8 +9,10 @@ from edgeq.hardware.cores import AVX2_CORE, DEFAULT_CORE
 from edgeq.host.runtime import HostRuntime
 from edgeq.network import Conv, Gather, Pairwise, Pool, SumPool
 from edgeq.plan.fusion import Input
+from edgeq.plan.planner import plan
 from testkit.boards import emulated_runtime
-from testkit.networks import cascaded_case
+from testkit.networks import Case, Maker, cascaded_case
+from testkit.programs import check_call, require
 from testkit.seeded_layers import Codes, SeededNetwork
 
 
@@ -79,12 +81,31 @@ def test_a_cascade_is_tuned_built_timed_and_verified(wide_start, tmp_path):
     assert [x.macs for x in timed.layers if x.kernel == "loop"] == [timed.macs]
     assert timed.cycles == pytest.approx(report["cycles"], rel=0.15)
     assert f"{timed.layers[0].cycles:,} cycles" in (built.folder / "report.html").read_text()
-    assert timed.stack_bytes < 2048
     assert edgeq.verify(model, model.random_inputs(1), on="stm32", port="emu").verified
 
 
 @pytest.mark.slow
-def test_a_random_cascade_on_a_cortex_m0():
-    cases = (case for case in map(cascaded_case, range(12)) if case.plan.cascades)
-    case = min(cases, key=lambda case: case.plan.estimated_cycles)
-    case.check(emulated_runtime(case.image, "pico"))
+def test_an_export_that_takes_its_input_by_rows_passes_its_self_test(wide_start, tmp_path):
+    edgeq.export(wide_start, format="c", name="net", ram=edgeq.info(wide_start).ram_choices[-1].ram, output=tmp_path)
+    assert (tmp_path / "eq_input_rows.c").exists()
+    check_call(require("gcc"), "-DEQ_EXAMPLE=1", *tmp_path.glob("*.c"), "-o", tmp_path / "net")
+    check_call(tmp_path / "net")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("board", "core"), [("stm32", "cortex-m4"), ("pico", "cortex-m0plus")])
+def test_the_deepest_calls_leave_room_on_the_stack(board, core):
+    """Those are a loop's, of an add, of the table kernel, of the affine op for a doubtful sum."""
+    maker = Maker(0, (24, 16, 16), 3)
+    maker.same_conv(16, 1, 1)
+    branch, maker.last = maker.last, maker.input
+    maker.same_conv(16, 1)
+    maker.add_codes(branch, 3)
+    case = Case(plan(maker.network(), 20 * 1024, core), maker.samples[:1])
+    (step,) = [x for x in case.plan.steps if x.operation.added]
+    assert step.link
+    assert step.variant.kernel == "conv_table"
+    case.check(runtime := emulated_runtime(case.image, board))
+    runtime.write_input(bytes(maker.input.size))
+    peak = runtime.run().peak_stack
+    assert peak < 2048 - 128, "the linker script gives the stack 2,048 bytes"
