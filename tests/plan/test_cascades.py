@@ -86,7 +86,13 @@ def test_a_cascade_is_tuned_built_timed_and_verified(wide_start, tmp_path):
 
 @pytest.mark.slow
 def test_an_export_that_takes_its_input_by_rows_passes_its_self_test(wide_start, tmp_path):
-    edgeq.export(wide_start, format="c", name="net", ram=edgeq.info(wide_start).ram_choices[-1].ram, output=tmp_path)
+    edgeq.export(
+        wide_start,
+        format="c",
+        name="net",
+        ram=edgeq.info(wide_start).ram_choices[-1].ram,
+        output=tmp_path,
+    )
     assert (tmp_path / "eq_input_rows.c").exists()
     check_call(require("gcc"), "-DEQ_EXAMPLE=1", *tmp_path.glob("*.c"), "-o", tmp_path / "net")
     check_call(tmp_path / "net")
