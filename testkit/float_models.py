@@ -19,7 +19,7 @@ class FloatGrower(Grower):
         return x
 
     def save(self, path):
-        outputs = self.grow()
+        outputs = [name for name in self.grow() if name != self.maps[0].name]
         if not any(node.op_type in ("Conv", "MatMul") for node in self._needed(outputs)):
             outputs = [self.conv(self.maps[-1]).name]
         return self.g.save(path, *outputs)

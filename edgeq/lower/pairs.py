@@ -1,6 +1,5 @@
 """The product, the maximum and the minimum of two tensors."""
 
-from dataclasses import replace
 from typing import Literal, assert_never
 
 import numpy as np
@@ -14,7 +13,7 @@ from edgeq.network import Pairwise, Tensor
 from edgeq.ops import Chain, Combine
 
 _PRODUCT_BITS = 30
-_FEWEST_BITS = 20
+_FEWEST_BITS = 22
 """A factor that would have to be rounded to fewer is multiplied in float."""
 
 
@@ -105,4 +104,4 @@ def _integer_product(state: Lowering, name: str, left: Activation, right: Activa
     inputs = left.terms[0][0], right.terms[0][0]
     state.emit(Pairwise(name, inputs, output, "product", (left_zero, right_zero)))
     gain = left.chain.line(left.shape[2]).gain * right.chain.line(right.shape[2]).gain
-    return replace(Activation.of(output, Chain(), left.index), chain=Chain().then("mul", gain))
+    return Activation.of(output, Chain().then("mul", gain), left.index)

@@ -26,7 +26,8 @@ def exported(graph, tmp_path, metadata=None):
     onnx.save(graph, tmp_path / "net.onnx")
     model = edgeq.load(tmp_path / "net.onnx")
     edgeq.export(model, format="c", output=tmp_path)
-    return model, shared_library(tmp_path, "net_coding.c", "eq_real.c", "eq_decoder.c")
+    curves = [path.name for path in tmp_path.glob("eq_curves.c")]
+    return model, shared_library(tmp_path, "net_coding.c", "eq_real.c", "eq_decoder.c", *curves)
 
 
 def macro(folder, name):
@@ -128,6 +129,7 @@ TAILS = {
     "curves": lambda g, x: [
         g.op("Mul", g.op("Tanh", x), g.random.normal(size=(1, 5, 1, 1))),
         g.op("Concat", x, g.op("Sigmoid", x), axis=1),
+        g.op("Mul", x, g.op("Tanh", g.op("Softplus", x))),
         g.op("Add", g.op("ArgMax", x, axis=1), np.arange(4.0).reshape(1, 4, 1, 1)),
     ],
     "bytes and then words": lambda g, x: [g.quant(x, 2, 0.5), x],

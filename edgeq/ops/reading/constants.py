@@ -65,7 +65,7 @@ def _scattered(attributes: dict[str, Any], inputs: list[Array]) -> Array:
 def _counted(attributes: dict[str, Any], inputs: list[Array]) -> Array:
     start, end, step = (x.item() for x in inputs)
     check_constant([math.ceil((end - start) / step)])
-    return np.arange(start, end, step, inputs[0].dtype)
+    return np.asarray(np.arange(start, end, step), inputs[0].dtype)
 
 
 def _reduced(function: Callable[..., Any]) -> Callable[[dict[str, Any], list[Array]], Any]:
