@@ -43,23 +43,8 @@ EQ_INLINE int32_t divide(uint64_t sum, const eq_affine *record, const uint32_t *
     return value < record->low ? record->low : value;
 }
 
-/* Where the shift is over 32, the top word alone gives the nearest integer, unless the bits that are
- * shifted out of it are exactly a half. */
-EQ_INLINE int32_t divide_to_nearest(uint64_t sum, const eq_affine *record, const uint32_t *limits)
-{
-    const uint32_t right = record->shift - 33;
-    if (right < 31) {
-        const int32_t high = (int32_t)((sum + ((1u << record->guard % 32) >> 1)) >> 32);
-        if ((uint32_t)high << (31 - right) != HALF) {
-            const int32_t halves = high >> right, value = halves - (halves >> 1);
-            return value >= record->high ? record->high : value < record->low ? record->low : value;
-        }
-    }
-    return divide(sum, record, limits);
-}
-
-EQ_INLINE void apply(const eq_finish *finish, const int32_t *records, uint32_t inputs,
-                     int32_t *terms, uint32_t count, bool is_nearest)
+EQ_NOINLINE void apply(const eq_finish *finish, const int32_t *records, uint32_t inputs,
+                       int32_t *terms, uint32_t count)
 {
     const uint32_t *limits = rounding_limits[finish->rounding], offset = (uint32_t)finish->offset;
     for (const int32_t *end = terms + count; terms != end; terms++) {
@@ -70,18 +55,33 @@ EQ_INLINE void apply(const eq_finish *finish, const int32_t *records, uint32_t i
         do {
             sum += (uint64_t)((int64_t)*records++ * terms[i * EQ_QWORD_CODES]);
         } while (++i < inputs);
-        const int32_t value =
-            is_nearest ? divide_to_nearest(sum, record, limits) : divide(sum, record, limits);
-        *terms = (int32_t)((uint32_t)value + offset);
+        *terms = (int32_t)((uint32_t)divide(sum, record, limits) + offset);
     }
 }
 
+/* With one input and a shift of over 32, the sum's top word alone gives the nearest integer, except
+ * at a tie. The first channel where that fails ends the short way. */
 void eq_affine_apply(const eq_finish *finish, const int32_t *records, uint32_t inputs,
                      int32_t *terms, uint32_t count)
 {
-    if (inputs == 1 && finish->rounding <= EQ_ROUND_HALF_DOWN) {
-        apply(finish, records, 1, terms, count, true);
-    } else {
-        apply(finish, records, inputs, terms, count, false);
+    const uint32_t offset = (uint32_t)finish->offset;
+    const bool is_short = inputs == 1 && finish->rounding <= EQ_ROUND_HALF_DOWN;
+    for (; is_short && count; count--) {
+        const eq_affine *record = (const eq_affine *)records;
+        const int32_t *multiplier = (const int32_t *)(record + 1);
+        const uint64_t bias = (uint64_t)record->bias[1] << 32 | record->bias[0];
+        const uint32_t guard = record->guard % 32, right = record->shift - 33;
+        const uint64_t sum = bias + (1u << guard >> 1) + (uint64_t)((int64_t)*multiplier * *terms);
+        const int32_t high = (int32_t)(sum >> 32);
+        if (right > 30 || ((uint32_t)high << (31 - right) == HALF && !((uint32_t)sum >> guard))) {
+            break;
+        }
+        const int32_t halves = high >> right, value = halves - (halves >> 1);
+        const int32_t raised = value < record->low ? record->low : value;
+        *terms++ = (int32_t)((uint32_t)(value >= record->high ? record->high : raised) + offset);
+        records = multiplier + 1;
+    }
+    if (count) {
+        apply(finish, records, inputs, terms, count);
     }
 }

@@ -51,7 +51,7 @@ _SHAPES = [
     Shape(Window(3, 3, 2, 2, 1, 1), (14, 14), 32, 64),
 ]
 _TARGETS = {
-    "conv3x3_16x16x64_64": 0.19,
+    "conv3x3_16x16x64_64": 0.17,
     "conv3x3_32x32x32_32": 0.24,
     "conv3x3_8x8x128_128": 0.22,
     "conv3x3s2_16x16x64_128": 0.30,
@@ -59,9 +59,20 @@ _TARGETS = {
     "depthwise3x3_16x16x64": 1.5,
     "dense_1024_256": 0.55,
     "first3x3_32x32x3_32": 2.0,
-    "vgg28": 0.291,
+    "conv3x3_16x16x64_64_w1a4": 0.35,
+    "conv3x3_16x16x64_64_w1a8": 0.50,
+    "conv3x3_16x16x64_64_w2a4": 0.65,
+    "conv3x3_16x16x64_64_w4a4": 0.90,
+    "conv3x3_16x16x64_64_w8a8": 1.35,
+    "depthwise3x3_16x16x64_w8a8": 7.0,
+    "vgg28": 0.211,
     "cnv_w1a2": 0.311,
     "tfc_w1a2": 0.862,
+    "resnet_w1a2": 0.448,
+    "fcn_w1a2": 0.591,
+    "dscnn_int8": 2.446,
+    "resnet8_int8": 1.679,
+    "toycar_int8": 2.081,
 } | dict.fromkeys(map(str, _SHAPES), LIMIT)
 """The most cycles per MAC that a row may take."""
 _SMALL, _PICO = "vgg28 in 16 KiB", "conv3x3_16x16x64_64 on pico"
@@ -119,7 +130,7 @@ def measure(name: str) -> Figures:
     result = meter.measure(plan)
     convs = [(x, s.variant) for s in plan.steps if isinstance(x := s.operation.layer, Conv)]
     binary = [(conv, variant) for conv, variant in convs if conv.is_binary]
-    figures = {
+    return {
         "cycles": result.cycles,
         "instructions": result.instructions,
         "code_bytes": meter.code_bytes(plan),
@@ -128,9 +139,6 @@ def measure(name: str) -> Figures:
         "binary_weights": sum(conv.weights.size for conv, _ in binary),
         "binary_bytes": sum(len(variant.weights()) for _, variant in binary),
     }
-    if name == _SMALL:
-        figures["loader_bytes"] = meter.code_bytes(plan, with_kernels=False)
-    return figures
 
 
 def gcc_cycles(name: str) -> int:
@@ -154,10 +162,10 @@ def _conditions(found: dict[str, Figures]) -> Iterator[Condition]:
         if row := found.get(name):
             bits = 8 * row["binary_bytes"] / row["binary_weights"]
             yield Condition(f"{name}: bits stored for a binary weight", bits, 1.1)
+    if row := found.get("vgg28"):
+        yield Condition("vgg28: code bytes", row["code_bytes"], 20 * 1024)
     if row := found.get(_SMALL):
         yield Condition(f"{_SMALL}: arena bytes", row["arena_bytes"], 16 * 1024)
-        kernel_bytes = row["code_bytes"] - row["loader_bytes"]
-        yield Condition(f"{_SMALL}: code bytes of its kernels", kernel_bytes, 16 * 1024)
         share = row["cycles"] / _CMSIS_CYCLES["vgg28"]
         yield Condition(f"{_SMALL}: share of CMSIS-NN's cycles", share, 0.2)
     if row := found.get(_PICO):

@@ -87,10 +87,10 @@ class Meter:
         limit = arena_limit or self.board.work_room - io_buffer_bytes(network)
         return plan(network, limit, self.board.core.name)
 
-    def code_bytes(self, of: Plan, with_kernels: bool = True) -> int:
+    def code_bytes(self, of: Plan) -> int:
         """The size of the loader that a plan needs, and of its kernels."""
         image = write_image(of)
-        flags = build_flags(image.kernels if with_kernels else [], image.version)
+        flags = build_flags(image.kernels, image.version)
         self._compile([_LIST], "-UEQ_KERNELS", "-UEQ_HAS_KERNEL", "-UEQ_HAS_VERSION_2", *flags)
         sections = self._link().iter_sections()
         return sum(s["sh_size"] for s in sections if s.name in (".text", ".rodata"))

@@ -58,8 +58,8 @@ static EQ_ASSEMBLY void slide(EQ_UNUSED const strip *of)
     __asm__("push {r4-r11, lr}\n ldm r0, {r1-r5}\n push {r1-r5}\n"
             "1: ldr r0, [sp, #12]\n ldm r1!, {r5-r11}\n str r1, [sp]\n"
             "ldr r1, [r0]\n ldr r2, [r0, #4]\n ldr lr, [r0, #8]\n ldr ip, [sp, #16]\n"
-            "2:" FOUR "bcs 3f\n" FOUR "bcc 2b\n"
-            "3: ldr r2, [sp, #4]\n ldr r3, [sp, #8]\n ldr r1, [sp]\n"
+            "2:" FOUR "bcc 2b\n"
+            "ldr r2, [sp, #4]\n ldr r3, [sp, #8]\n ldr r1, [sp]\n"
             "str ip, [r2], #4\n str r2, [sp, #4]\n cmp r2, r3\n bne 1b\n"
             "add sp, #20\n pop {r4-r11, pc}");
 }
@@ -153,8 +153,8 @@ static void narrow(const eq_conv_mono_params *params, uint32_t *qwords)
 }
 
 /* The qwords of `pixels` pixels, from (y, x) on, lie backward from `qword`. */
-EQ_NOINLINE void store(const eq_call *call, uint32_t y, uint32_t x, uint32_t pixels,
-                       uint32_t channel, const uint32_t *qword)
+EQ_NOINLINE EQ_COLD void store(const eq_call *call, uint32_t y, uint32_t x, uint32_t pixels,
+                               uint32_t channel, const uint32_t *qword)
 {
     const eq_finish *finish = &((const eq_conv_mono_params *)call->params)->finish;
     const eq_view *out = &call->out;

@@ -202,7 +202,7 @@ static void skip_row(const walk *w, uint32_t row)
     }
 }
 
-EQ_NOINLINE void run_tiles(walk *w)
+EQ_NOINLINE EQ_COLD void run_tiles(walk *w)
 {
     const eq_tiles *tiles = &w->tiles;
     const eq_window *window = &tiles->params->window;

@@ -37,8 +37,8 @@ EQ_INLINE void dots_of_pairs(const eq_word_sums *word, const uint32_t *acc, uint
 
 /* Finishes outputs other than codes, and 2-bit weights, by way of 32-bit sums. Plain sums go
  * straight to their place. It takes lanes `half` and `half` + 2, as four would fill the stack. */
-EQ_NOINLINE void finish_sums(const eq_tiles *tiles, const eq_word_sums *word, uint32_t half,
-                             const uint32_t pixels[2])
+EQ_NOINLINE EQ_COLD void finish_sums(const eq_tiles *tiles, const eq_word_sums *word, uint32_t half,
+                                     const uint32_t pixels[2])
 {
     const eq_finish *finish = &tiles->params->finish;
     const eq_view *out = tiles->out;
@@ -142,7 +142,7 @@ EQ_NOINLINE void finish_qwords(const eq_tiles *tiles, const lane_rows *rows, uin
     }
 }
 
-void eq_table_finish(const eq_tiles *tiles, uint32_t row, const uint32_t *acc)
+EQ_COLD void eq_table_finish(const eq_tiles *tiles, uint32_t row, const uint32_t *acc)
 {
     const eq_finish *finish = &tiles->params->finish;
     const bool swap = tiles->params->is_transposed;

@@ -74,10 +74,8 @@ void eq_table_read(const eq_tiles *tiles, uint32_t row, uint32_t unit, uint32_t 
         read_shifted(tiles, row, unit, units, tables);
         return;
     }
-    for (; units > 1; units -= 2, unit += 2, tables += 2 * EQ_UNIT_ENTRIES * tiles->params->planes) {
-        read_whole(tiles, row, unit, 2, tables);
-    }
-    if (units) {
-        read_whole(tiles, row, unit, 1, tables);
+    const uint32_t two_units = 2 * EQ_UNIT_ENTRIES * tiles->params->planes;
+    for (uint32_t done = 0; done < units; done += 2) {
+        read_whole(tiles, row, unit + done, eq_min(units - done, 2), tables + done / 2 * two_units);
     }
 }

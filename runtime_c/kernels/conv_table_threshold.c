@@ -14,7 +14,8 @@ enum { OCTET = 8 }; /* the codes that fit a 16-bit lane */
  * is 20 cycles for a channel's four lanes.
  *
  * It is for layers whose sums span less than 2^14. The top two bits of a difference are then 11 or
- * 00, and 01 or 10 where the threshold's top bit is flipped: the code less one, modulo four.
+ * 00, and 01 or 10 where the threshold's top bit is flipped: the code less one, modulo four. An
+ * octet ends when its codes have pushed a marker bit out.
  *
  *   r0 accumulators   r1 bytes between even and odd   r2 records   r3-r5 thresholds   r6, r7 lanes
  *   r8, r9 0x8000 - A   r10, r11 codes   ip a difference   lr the end of where codes go, and [sp]
@@ -22,7 +23,7 @@ enum { OCTET = 8 }; /* the codes that fit a 16-bit lane */
 #define LANES(lanes, base, codes)                                                                 \
     "add " #lanes ", " #base ", " #lanes ", lsl #1\n usub16 ip, " #lanes ", r4\n sel ip, r5, r3\n" \
     "usub16 ip, " #lanes ", ip\n and ip, ip, #0xC000C000\n"                                       \
-    "orr " #codes ", ip, " #codes ", lsr #2\n"
+    "orrs " #codes ", ip, " #codes ", lsr #2\n"
 #define CHANNEL                                                                                   \
     "ldr r4, [r2, #4]\n ldr r5, [r2, #8]\n ldr r3, [r2], #12\n ldr r6, [r0]\n ldr r7, [r0, r1]\n" \
     "add r0, r0, r1, lsl #1\n eor r5, r5, #0x80008000\n" LANES(r6, r8, r10) LANES(r7, r9, r11)
@@ -38,7 +39,7 @@ static EQ_ASSEMBLY void threshold_octets(EQ_UNUSED const eq_word_sums *word,
 {
     __asm__("push {r2, r4-r11, lr}\n add lr, r2, r3, lsl #1\n mov r2, r1\n ldm r0, {r0, r1, r8, r9}\n"
             "lsls r1, r1, #2\n rsb r8, r8, #0x80008000\n rsb r9, r9, #0x80008000\n"
-            "1: mov r10, #0\n mov r11, #0\n .rept 8\n" CHANNEL ".endr\n"
+            "1: mov r10, #0\n mov r11, #0x8000\n 2: .rept 4\n" CHANNEL ".endr\n bcc 2b\n"
             "ldr r3, [sp]\n" STORE(r10, 0) STORE(r11, 32)
             "adds r3, #2\n str r3, [sp]\n cmp r3, lr\n bne 1b\n"
             "pop {r2, r4-r11, pc}");
@@ -66,8 +67,8 @@ EQ_NOINLINE uint32_t threshold_pair(const uint32_t *acc, uint32_t stride, uint32
     return codes >> 2 * (OCTET - count);
 }
 
-void eq_table_threshold(const eq_word_sums *word, const uint32_t *records, uint32_t count,
-                        uint32_t codes[EQ_LANES][EQ_BATCH_QWORDS])
+EQ_COLD void eq_table_threshold(const eq_word_sums *word, const uint32_t *records, uint32_t count,
+                                uint32_t codes[EQ_LANES][EQ_BATCH_QWORDS])
 {
     const uint32_t stride = 2 * word->words, *acc = word->acc;
     uint32_t done = 0;

@@ -35,7 +35,7 @@ def variants(operation: Operation, core: KernelCosts) -> list[Variant]:
     (height, width), qwords = operation.sums_size, ceil_div(len(channels), QWORD_CODES)
     strips, made = ceil_div(width, QWORD_CODES), round_up(width, 4)
     store = 75 if operation.pool or len(channels) % QWORD_CODES else 8
-    row = len(channels) * (10.5 * made + 25 * strips) + 33 * made + 250 * strips
+    row = len(channels) * (10.8 * made + 25 * strips) + 33 * made + 250 * strips
     row += qwords * ((420 if finish.output.high == 3 else 700) * strips + store * width)
     weights = b"".join(channels)
     return [

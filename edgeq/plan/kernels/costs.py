@@ -21,7 +21,7 @@ def finish_cycles(operation: Operation, core: KernelCosts) -> float:
         return pixels * (pooling + 27 * (channels % QWORD_CODES))
     each = 10.0
     if isinstance(operation.finish, Affine):
-        each = by_core(core, 56 if operation.finish.shift.min() > 33 else 80, 145)
+        each = by_core(core, 52 if operation.finish.shift.min() > 32 else 85, 145)
     elif isinstance(operation.finish, Threshold):
         each = by_core(core, 34, 70) + 11 * operation.output.high.bit_length()
     return pixels * channels * each
