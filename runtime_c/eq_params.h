@@ -211,8 +211,9 @@ enum {
     EQ_MAX_SUBSET_RUN = 16 /* the most that `live` times the window's width may be */
 };
 
-/* After the records come a uint32_t for each plane, as for the table kernel, and one for each kernel
- * column, which is the number of its first plane. kernels/conv_subsets.h explains the words. */
+/* After the records come a uint32_t for each plane, as for the table kernel, and one for each
+ * kernel column, which is the number of its first plane. kernels/conv_subsets.h explains the
+ * words. */
 typedef struct {
     eq_window window;
     uint32_t pad_code;

@@ -111,7 +111,8 @@ EQ_INLINE void widen(const eq_view *in, const line *l)
         }
     } else {
         for (uint32_t i = 0; i < l->count; i++) {
-            eq_widen_codes(in, l->index + i * l->across, 1, l->inputs, l->codes + i * l->spacing, 1);
+            eq_widen_codes(in, l->index + i * l->across, 1, l->inputs, l->codes + i * l->spacing,
+                           1);
         }
     }
 }

@@ -148,7 +148,8 @@ EQ_NOINLINE void run_block(layer *l)
                     waiting = NO_PIXEL;
                 } else if (x + 1 < end) {
                     pixels = finish->pool_width == 1 ? (end - x) / 2 * 2 : 2;
-                    run_tiles(l, patch, patch + pitch, index, eq_finish_index(finish, out, y, x + 1),
+                    run_tiles(l, patch, patch + pitch, index,
+                              eq_finish_index(finish, out, y, x + 1),
                               pixels / 2);
                 } else {
                     const eq_any_word *from = (const void *)patch;

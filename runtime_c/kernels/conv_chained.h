@@ -2,9 +2,9 @@
  *
  * A dual multiply takes 16-bit weights, and most weights are far narrower. So a "link" holds two
  * channels' weights at once, w[i] + 2^k w[i + 1], where k is the `spacing`. Its accumulator is then
- * A[i] = S[i] + 2^k S[i + 1], with S a channel's sum. In a "chain" of n links, each shares a channel
- * with the next, and the series A[0] - 2^k A[1] + 2^2k A[2] ... leaves S[0] and a multiple of 2^nk.
- * That gives S[0], and each link then gives the next sum.
+ * A[i] = S[i] + 2^k S[i + 1], with S a channel's sum. In a "chain" of n links, each shares a
+ * channel with the next, and the series A[0] - 2^k A[1] + 2^2k A[2] ... leaves S[0] and a multiple
+ * of 2^nk. That gives S[0], and each link then gives the next sum.
  *
  * 8-bit weights take three links for four channels, 4-bit ones two for three, and narrow weights
  * with narrow codes one for two. The planner proves from the weights that a link fits 16 bits, that

@@ -23,6 +23,9 @@
 #define UNCHAIN(a, b, c, at)                                                                      \
     "sub r3, " #a ", " #b ", lsl #8\n add r3, r3, " #c ", lsl #16\n sbfx r3, r3, #0, #24\n"       \
     "str r3, [r5, #" #at "]\n" NEXT_SUM(a, at + 8) NEXT_SUM(b, at + 16) NEXT_SUM(c, at + 24)
+#define NEXT(bytes)                                                                               \
+    "adds r5, #" #bytes "\n str r5, [sp, #8]\n cmp r5, r6\n bne 1b\n"                             \
+    "add sp, #24\n pop {r4-r11, pc}\n"
 
 typedef char the_assembly_knows_these[EQ_TILE_LINKS == 3 && sizeof(eq_chained_tile) == 28 ? 1 : -1];
 
@@ -36,9 +39,9 @@ EQ_ASSEMBLY void eq_multiply_links(EQ_UNUSED const eq_chained_tile *tile)
             "3: ldr r3, [sp]\n cmp r0, r3\n bne 2b\n"
             "ldr r0, [sp, #4]\n ldr r5, [sp, #8]\n ldr r6, [sp, #12]\n ldr r7, [sp, #16]\n"
             "cbz r7, 4f\n" UNCHAIN(r8, r10, ip, 0) UNCHAIN(r9, r11, lr, 4)
-            "adds r5, #32\n str r5, [sp, #8]\n cmp r5, r6\n bne 1b\n add sp, #24\n pop {r4-r11, pc}\n"
+            NEXT(32)
             "4:" EACH_SUM(STORE)
-            "adds r5, #24\n str r5, [sp, #8]\n cmp r5, r6\n bne 1b\n add sp, #24\n pop {r4-r11, pc}\n"
+            NEXT(24)
             ".balign 4\n 5: .word (3b - 2b) / 16");
 }
 

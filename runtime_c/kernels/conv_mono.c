@@ -4,7 +4,8 @@
  * codes of 16 channels are then transposed.
  *
  * A code is a straight line of the sum, kept from 0 to 3. The planner fits that line to the
- * channel's thresholds, and scales the weights up so that the line can pass between any two sums. */
+ * channel's thresholds, and scales the weights up so that the line can pass between any two
+ * sums. */
 #include "direct.h"
 #include "eq_kernel.h"
 
@@ -20,7 +21,8 @@ static EQ_COLD bool check(const eq_call *call)
     const eq_conv_mono_params *params = call->params;
     return call->in->layout == EQ_LAYOUT_BYTES && call->in->channels == 1 &&
            (params->pad_top | params->pad_left) <= EQ_MAX_DIM &&
-           params->finish.kind == EQ_FINISH_CODES && eq_finish_is_valid(&params->finish, &call->out) &&
+           params->finish.kind == EQ_FINISH_CODES &&
+           eq_finish_is_valid(&params->finish, &call->out) &&
            eq_weights_are(call, call->out.channels * sizeof(eq_mono_channel)) &&
            eq_sizes_are(call, sizeof *params, 0);
 }
@@ -44,14 +46,15 @@ typedef struct {
     "orr" s " ip, " #sum ", ip, lsl #2\n"
 #define TWO(a, b, c, d)                                                                           \
     "smlad " #a ", " #a ", r5, r10\n smlad " #a ", " #b ", r6, " #a "\n"                          \
-    "smlad " #a ", lr, r8, " #a "\n smlad " #b ", " #b ", r5, r10\n smlatb " #b ", lr, r8, " #b "\n" \
+    "smlad " #a ", lr, r8, " #a "\n smlad " #b ", " #b ", r5, r10\n"                         \
+    "smlatb " #b ", lr, r8, " #b "\n"                                                             \
     "ldr " #c ", [r0, #12]!\n ldr " #d ", [r0, #4]\n ldr lr, [r0, #8]\n"                          \
     "smlad " #a ", " #c ", r7, " #a "\n smlabt " #a ", lr, r9, " #a "\n"                          \
     "smlad " #b ", " #c ", r6, " #b "\n smlad " #b ", " #d ", r7, " #b "\n"                       \
     "smlad " #b ", lr, r9, " #b "\n" CODE(a, "") CODE(b, "s")
 #define FOUR TWO(r1, r2, r3, r4) TWO(r3, r4, r1, r2)
 
-typedef char the_assembly_knows_these[sizeof(eq_mono_channel) == 28 && EQ_MONO_SHIFT == 44 ? 1 : -1];
+typedef char the_assembly_knows_it[sizeof(eq_mono_channel) == 28 && EQ_MONO_SHIFT == 44 ? 1 : -1];
 
 static EQ_ASSEMBLY void slide(EQ_UNUSED const strip *of)
 {
@@ -93,7 +96,8 @@ static void slide(const strip *of)
 #endif
 
 /* Gathers for `pixels` pixels, which is an even number, from (y, x) on. */
-EQ_NOINLINE void gather(const eq_call *call, uint32_t y, uint32_t x, uint32_t pixels, columns *input)
+EQ_NOINLINE void gather(const eq_call *call, uint32_t y, uint32_t x, uint32_t pixels,
+                        columns *input)
 {
     const eq_conv_mono_params *params = call->params;
     const int16_t padding = (uint8_t)params->pad_code;
@@ -121,7 +125,8 @@ EQ_INLINE void exchange(uint32_t *a, uint32_t *b, uint32_t bits, uint32_t mask)
 /* Transposes 4 x 4 blocks of `bits`, in four qwords that lie `apart`. */
 EQ_INLINE void transpose_four(uint32_t *qwords, uint32_t apart, uint32_t bits)
 {
-    const uint32_t ones = 0xFFFFFFFFu / ((1u << bits) + 1), twos = 0xFFFFFFFFu / ((1u << 2 * bits) + 1);
+    const uint32_t ones = 0xFFFFFFFFu / ((1u << bits) + 1);
+    const uint32_t twos = 0xFFFFFFFFu / ((1u << 2 * bits) + 1);
     uint32_t a = qwords[0], b = qwords[apart], c = qwords[2 * apart], d = qwords[3 * apart];
     exchange(&a, &b, bits, ones);
     exchange(&c, &d, bits, ones);
@@ -160,8 +165,8 @@ EQ_NOINLINE EQ_COLD void store(const eq_call *call, uint32_t y, uint32_t x, uint
     const eq_view *out = &call->out;
     if (eq_is_pooled(finish) || out->channels % EQ_QWORD_CODES) {
         for (uint32_t i = 0; i < pixels; i++) {
-            eq_finish_codes(finish, out, eq_finish_index(finish, out, y, x + i) + channel, qword - i,
-                            eq_min(out->channels - channel, EQ_QWORD_CODES));
+            eq_finish_codes(finish, out, eq_finish_index(finish, out, y, x + i) + channel,
+                            qword - i, eq_min(out->channels - channel, EQ_QWORD_CODES));
         }
         return;
     }
@@ -185,7 +190,8 @@ static EQ_COLD eq_status run(const eq_call *call)
     eq_finish_start(finish, &call->out);
     for (uint32_t y = 0; y < eq_sums_height(finish, &call->out); y++) {
         for (uint32_t x = 0; x < width; x += STRIP) {
-            const uint32_t pixels = eq_min(width - x, STRIP), made = STEP * eq_ceil_div(pixels, STEP);
+            const uint32_t pixels = eq_min(width - x, STRIP);
+            const uint32_t made = STEP * eq_ceil_div(pixels, STEP);
             gather(call, y, x, made, input);
             of.marker = 1u << 2 * (STRIP - made);
             for (uint32_t c = 0; c < channels; c += EQ_QWORD_CODES) {

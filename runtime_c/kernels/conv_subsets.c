@@ -123,7 +123,8 @@ EQ_NOINLINE void look_up(const walk *w, uint32_t units, const uint16_t *signs, u
         const uint32_t **next = tables;
         for (uint32_t unit = 0; unit < units; unit++) {
             for (uint32_t kx = 0; kx < params->window.width; kx++) {
-                *next++ = w->tables + (unit * params->planes + w->taps[kx] + word) * EQ_UNIT_ENTRIES;
+                *next++ =
+                    w->tables + (unit * params->planes + w->taps[kx] + word) * EQ_UNIT_ENTRIES;
             }
         }
         *next = NULL;

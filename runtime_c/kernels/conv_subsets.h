@@ -1,14 +1,14 @@
 /* Table kn2row for codes of 3 to 8 bits, under weights of 1 to 3 bits. conv_table.h explains tiles,
  * planes, units and their tables of subset sums, which are the same here. What differs is this.
  *
- * Codes of up to 4 bits lie in four byte lanes. One entry from each of a unit's three tables sums to
- * at most 240, and is added to 16-bit lanes at once. Wider codes lie in two 16-bit lanes, which hold
- * 16 units' entries, and are then added to whole words. Either way a word of a strip has two words
- * of accumulators, each for a "pair" of tiles or for one.
+ * Codes of up to 4 bits lie in four byte lanes. One entry from each of a unit's three tables sums
+ * to at most 240, and is added to 16-bit lanes at once. Wider codes lie in two 16-bit lanes, which
+ * hold 16 units' entries, and are then added to whole words. Either way a word of a strip has two
+ * words of accumulators, each for a "pair" of tiles or for one.
  *
  * Each bit of the weights is a row of signs, and a last row of ones gives the window's sum, A. With
- * P the rows' sums read as binary digits, the dot product is P + the channel's lowest weight x A, or
- * 2P - A for weights of one bit. The planner proves that a sum of narrow codes fits 16 bits. */
+ * P the rows' sums read as binary digits, the dot product is P + the channel's lowest weight x A,
+ * or 2P - A for weights of one bit. The planner proves that a sum of narrow codes fits 16 bits. */
 #ifndef EQ_CONV_SUBSETS_H
 #define EQ_CONV_SUBSETS_H
 

@@ -115,7 +115,10 @@ EQ_INLINE void add_lanes(uint32_t first, uint32_t second, uint32_t shift, uint32
     lanes[3] += eq_odd_bytes(high) << shift;
 }
 
-EQ_INLINE uint32_t word_at(const uint8_t *bytes) { return *(const eq_any_word *)(const void *)bytes; }
+EQ_INLINE uint32_t word_at(const uint8_t *bytes)
+{
+    return *(const eq_any_word *)(const void *)bytes;
+}
 
 void eq_subsets_build(const uint8_t *const *pixels, uint32_t count, bool are_words, bool is_wide,
                       uint32_t *tables)

@@ -6,7 +6,7 @@
 
 /* The first twelve instructions do what eq_quads_of() does. A plane takes 300 cycles.
  *
- *   r0 table   r1 sum   r2-r6 channels   r7 tables   r8-r11 quads   ip the planes' end   lr a mask */
+ *   r0 table   r1 sum   r2-r6 channels   r7 tables   r8-r11 quads   ip the end   lr a mask */
 #define CHANNEL(to, quad, bit) "and " #to ", lr, " #quad ", lsr #" #bit "\n"
 #define SWAP(even, odd)                                                                           \
     "eor r1, " #odd ", " #even ", lsr #8\n uxtb16 r1, r1\n"                                       \

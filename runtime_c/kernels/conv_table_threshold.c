@@ -37,7 +37,8 @@ static EQ_ASSEMBLY void threshold_octets(EQ_UNUSED const eq_word_sums *word,
                                          EQ_UNUSED const uint32_t *records,
                                          EQ_UNUSED uint32_t *codes, EQ_UNUSED uint32_t octets)
 {
-    __asm__("push {r2, r4-r11, lr}\n add lr, r2, r3, lsl #1\n mov r2, r1\n ldm r0, {r0, r1, r8, r9}\n"
+    __asm__("push {r2, r4-r11, lr}\n add lr, r2, r3, lsl #1\n mov r2, r1\n"
+            "ldm r0, {r0, r1, r8, r9}\n"
             "lsls r1, r1, #2\n rsb r8, r8, #0x80008000\n rsb r9, r9, #0x80008000\n"
             "1: mov r10, #0\n mov r11, #0x8000\n 2: .rept 4\n" CHANNEL ".endr\n bcc 2b\n"
             "ldr r3, [sp]\n" STORE(r10, 0) STORE(r11, 32)

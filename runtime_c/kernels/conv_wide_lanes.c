@@ -1,7 +1,8 @@
 /* Wide lanes: the walk over bands and groups. conv_wide_lanes.h has the method.
  *
  * Scratch is the terms' offsets, the corners and places of a band's pixels, and the band, which
- * starts on a cache line. A band is `rows` rows of the output, so it holds a pool's whole windows. */
+ * starts on a cache line. A band is `rows` rows of the output, so it holds a pool's whole
+ * windows. */
 #include "conv_wide_lanes.h"
 
 typedef struct {
@@ -126,7 +127,8 @@ static void fill_band(const layer *l, uint32_t top, uint32_t rows, uint8_t *band
 static void list_pixels(const layer *l, uint32_t *corners, uint32_t *places)
 {
     const eq_finish *finish = l->work.finish;
-    const uint32_t high = finish->pool_height, wide = finish->pool_width, width = l->work.out->width;
+    const uint32_t high = finish->pool_height, wide = finish->pool_width;
+    const uint32_t width = l->work.out->width;
     const uint32_t across = l->params->window.stride_x * l->depth, channels = l->work.out->channels;
     const uint32_t down = l->params->window.stride_y * l->depth * l->columns;
     for (uint32_t y = 0; y < l->rows; y++) {

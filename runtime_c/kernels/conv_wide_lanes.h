@@ -3,7 +3,8 @@
  *
  * With 2-bit codes and 1-bit weights, 16 input channels become an "operand" of four tables, as
  * conv_lanes.h has them. One shuffle looks up all four for a group, which is 256 MACs, and a byte
- * holds a run of 21 of those. With 8-bit weights, an operand is a byte, and a dot product takes four.
+ * holds a run of 21 of those. With 8-bit weights, an operand is a byte, and a dot product takes
+ * four.
  *
  * The input of a band of output rows is first turned into operands, with its padding. A "term" is
  * one instruction's worth of them, at the same offset from each window's corner. */
@@ -27,7 +28,7 @@ typedef struct {
     const eq_finish *finish;
     const eq_view *out;
     const uint8_t *band;
-    const uint32_t *corners; /* in bytes, for each pixel, and padded to whole tiles with valid ones */
+    const uint32_t *corners; /* in bytes, for each pixel and for three spare ones */
     const uint32_t *places;  /* where each one's channel 0 goes */
     uint32_t pixels;
     const uint32_t *offsets; /* in bytes, for each term */

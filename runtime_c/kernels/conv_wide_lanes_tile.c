@@ -68,6 +68,22 @@ EQ_NOINLINE void finish_any(const eq_wide_work *work, uint32_t first, uint32_t g
     }
 }
 
+EQ_INLINE __m512i add_term(__m512i run, const void *operand, __m512i term, bool shuffles)
+{
+    typedef int32_t four_codes __attribute__((aligned(1), may_alias));
+    if (shuffles) {
+        return _mm512_add_epi8(run, _mm512_shuffle_epi8(_mm512_load_si512(operand), term));
+    }
+    return _mm512_dpbusd_epi32(run, _mm512_set1_epi32(*(const four_codes *)operand), term);
+}
+
+/* Adds each channel's four bytes, one from each table, to its sum. */
+EQ_INLINE __m512i add_bytes(__m512i sums, __m512i run)
+{
+    const __m512i fours = _mm512_permutexvar_epi8(BY_WORD(CHANNELS_BYTES), run);
+    return _mm512_dpbusd_epi32(sums, fours, _mm512_set1_epi8(1));
+}
+
 /* `pixels`, `groups` and `shuffles` are constants in each copy, so its sums live in registers. A
  * tile that is one whole window of a pool takes the maximum before the thresholds. */
 EQ_INLINE void convolve(const eq_wide_work *work, uint32_t pixels, uint32_t groups, bool shuffles,
@@ -89,26 +105,19 @@ EQ_INLINE void convolve(const eq_wide_work *work, uint32_t pixels, uint32_t grou
             do {
                 weights += EQ_TERM_BYTES;
                 EACH_SUM(pixels, groups) {
-                    typedef int32_t four_codes __attribute__((aligned(1), may_alias));
                     const __m512i term = _mm512_loadu_si512(weights + g * group_bytes);
-                    const void *operand = corners[p] + *offset;
-                    run[p][g] =
-                        shuffles ? _mm512_add_epi8(
-                                       run[p][g], _mm512_shuffle_epi8(_mm512_load_si512(operand), term))
-                                 : _mm512_dpbusd_epi32(
-                                       run[p][g], _mm512_set1_epi32(*(const four_codes *)operand), term);
+                    run[p][g] = add_term(run[p][g], corners[p] + *offset, term, shuffles);
                 }
             } while (++offset != stop);
             EACH_SUM(pixels, groups) {
-                const __m512i fours = _mm512_permutexvar_epi8(BY_WORD(CHANNELS_BYTES), run[p][g]);
-                sums[p][g] =
-                    shuffles ? _mm512_dpbusd_epi32(sums[p][g], fours, _mm512_set1_epi8(1)) : run[p][g];
+                sums[p][g] = shuffles ? add_bytes(sums[p][g], run[p][g]) : run[p][g];
             }
         }
         uint32_t *qwords = (uint32_t *)work->out->data + work->channel / EQ_QWORD_CODES;
         if (pool == 1 && first + pixels <= count) {
             EACH_SUM(pixels, groups) {
-                qwords[work->places[first + p] / EQ_QWORD_CODES + g] = codes_of(sums[p][g], limits[g]);
+                qwords[work->places[first + p] / EQ_QWORD_CODES + g] =
+                    codes_of(sums[p][g], limits[g]);
             }
         } else if (pool == pixels) {
             EQ_EACH(g, groups) {
@@ -124,7 +133,8 @@ EQ_INLINE void convolve(const eq_wide_work *work, uint32_t pixels, uint32_t grou
     }
 }
 
-EQ_INLINE void by_groups(const eq_wide_work *work, uint32_t pixels, bool shuffles, __m512i limits[][3])
+EQ_INLINE void by_groups(const eq_wide_work *work, uint32_t pixels, bool shuffles,
+                         __m512i limits[][3])
 {
     switch (eq_ceil_div(work->count, EQ_GROUP_CHANNELS)) {
     case 1: convolve(work, pixels, 1, shuffles, limits); break;

@@ -48,8 +48,8 @@ typedef struct {
 
 #if EQ_ARM_DSP
 
-/* Three rows at a time, and 18 cycles for their 12 MACs. Eight such steps are unrolled, and the first
- * pass jumps into the middle of them.
+/* Three rows at a time, and 18 cycles for their 12 MACs. Eight such steps are unrolled, and the
+ * first pass jumps into the middle of them.
  *
  *   r0 weights   r1 bytes from row to row   r2 codes   r3, r4 codes   r5-r7 weights   r8 widened
  *   r9-r11 sums   ip the codes' end   lr sums   [sp] codes, the sums' end, the step to start at */

@@ -1,9 +1,9 @@
 /* A dense layer whose weights have 1, 2 or 4 bits, by multiplying. Sums have 32 bits.
  *
- * A qword of weights has even inputs in its low half and odd ones in its high half, the first at the
- * top. One mask of the shifted qword then gives two weights, times 2^(16 - their bits), to a dual
- * multiply. Over a chunk of inputs those sums still fit, and they are shifted back at its end. A
- * set bit alone is -2^15, so a weight of 1 bit is set for -1, and the codes' sum is added.
+ * A qword of weights has even inputs in its low half and odd ones in its high half, the first at
+ * the top. One mask of the shifted qword then gives two weights, times 2^(16 - their bits), to a
+ * dual multiply. Over a chunk of inputs those sums still fit, and they are shifted back at its end.
+ * A set bit alone is -2^15, so a weight of 1 bit is set for -1, and the codes' sum is added.
  *
  * Weights are [chunk][four outputs][qword][output]. Scratch is the sums, and a chunk's codes. */
 #include "direct.h"
@@ -11,7 +11,10 @@
 
 enum { ROWS = 4 };
 
-static uint32_t qwords_for(uint32_t inputs, uint32_t bits) { return eq_ceil_div(inputs * bits, 32); }
+static uint32_t qwords_for(uint32_t inputs, uint32_t bits)
+{
+    return eq_ceil_div(inputs * bits, 32);
+}
 
 static EQ_COLD bool check(const eq_call *call)
 {

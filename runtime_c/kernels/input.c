@@ -44,7 +44,7 @@ EQ_INLINE bool pack_qwords(const eq_any_word *input, coding code, uint32_t *qwor
     return !(seen & 0xFC * EQ_EACH_BYTE);
 }
 
-static EQ_COLD EQ_ONE_COPY bool are_at_most(uint32_t max_code, const uint32_t *qwords, uint32_t count)
+EQ_NOINLINE EQ_COLD bool are_at_most(uint32_t max_code, const uint32_t *qwords, uint32_t count)
 {
     const uint32_t limits = max_code * EQ_EACH_CODE;
     uint32_t excess = 0;

@@ -3,7 +3,8 @@
 enum { AFFINE_WORDS = sizeof(eq_affine) / 4 + 1, MOST_BOOST = 8 };
 
 /* Any finish without a pool, by way of eq_finish_put(). */
-static void put_any(const eq_pair_finish *pair, const int32_t *sums, uint32_t first, uint32_t second)
+static void put_any(const eq_pair_finish *pair, const int32_t *sums, uint32_t first,
+                    uint32_t second)
 {
     for (uint32_t index = first;; index = second, sums++) {
         for (uint32_t c = 0; c < pair->count; c += EQ_QWORD_CODES) {

@@ -2,9 +2,9 @@
  *
  * Its main case is the affine op, to bytes. Each record is first turned into a "scaling". The top
  * word of a 64-bit multiply-add, shifted right, is then the result rounded half upward. Every mode
- * that rounds to the nearest agrees with that, except at a tie, where the bits that were shifted out
- * are all zero down to the guard. So such a sum, which is rare, is given to the affine op itself,
- * as is every sum of a channel whose record does not fit a scaling. */
+ * that rounds to the nearest agrees with that, except at a tie, where the bits that were shifted
+ * out are all zero down to the guard. So such a sum, which is rare, is given to the affine op
+ * itself, as is every sum of a channel whose record does not fit a scaling. */
 #ifndef EQ_PAIR_FINISH_H
 #define EQ_PAIR_FINISH_H
 
@@ -46,8 +46,8 @@ struct eq_pair_finish {
     eq_pair_method *scale; /* what `put` calls first, where it hands bytes to a sink */
 };
 
-/* Sets `put` for `count` channels from `channel` on. The caller has set `finish`, `out` and room for
- * the scalings of an affine finish. Any sum can be shifted left by `headroom`. */
+/* Sets `put` for `count` channels from `channel` on. The caller has set `finish`, `out` and room
+ * for the scalings of an affine finish. Any sum can be shifted left by `headroom`. */
 void eq_pair_prepare(eq_pair_finish *pair, uint32_t channel, uint32_t count, uint32_t headroom);
 
 /* The methods for scalings; for those with no ties, no boost and the whole range of a byte; and for
@@ -55,6 +55,7 @@ void eq_pair_prepare(eq_pair_finish *pair, uint32_t channel, uint32_t count, uin
 eq_pair_method eq_pair_scale, eq_pair_scale_plain, eq_pair_search;
 
 /* Does what eq_codes_of() does, for each of the two pixels. */
-void eq_pair_threshold(const int32_t *sums, const int32_t *records, uint32_t count, uint32_t *codes);
+void eq_pair_threshold(const int32_t *sums, const int32_t *records, uint32_t count,
+                       uint32_t *codes);
 
 #endif

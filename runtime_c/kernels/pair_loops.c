@@ -27,7 +27,8 @@ typedef char the_assembly_knows_these[sizeof(eq_scaling) == 20 &&
 #define MULTIPLY "mov r8, r6\n mov r9, r7\n smlal r6, r7, r4, r10\n smlal r8, r9, r5, r10\n"
 #define STORE "strb r7, [r2], #1\n strb r9, [r3], #1\n"
 #define PLAIN                                                                                     \
-    LOAD MULTIPLY "smmul r7, r7, r11\n smmul r9, r9, r11\n usat r7, #8, r7\n usat r9, #8, r9\n" STORE
+    LOAD MULTIPLY "smmul r7, r7, r11\n smmul r9, r9, r11\n"                                    \
+    "usat r7, #8, r7\n usat r9, #8, r9\n" STORE
 
 /* A channel's two sums take 17 cycles. */
 METHOD(eq_pair_scale_plain)
@@ -127,7 +128,8 @@ void eq_pair_scale(const eq_pair_finish *pair, const int32_t *sums, uint32_t fir
     }
 }
 
-void eq_pair_search(const eq_pair_finish *pair, const int32_t *sums, uint32_t first, uint32_t second)
+void eq_pair_search(const eq_pair_finish *pair, const int32_t *sums, uint32_t first,
+                    uint32_t second)
 {
     const int32_t *record = pair->records;
     const uint32_t levels = pair->setting;
