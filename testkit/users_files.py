@@ -5,6 +5,7 @@ example's shape: grey pictures of 28 x 28 in ten classes.
 """
 
 import csv
+import re
 import shutil
 from functools import partial
 
@@ -14,6 +15,7 @@ from PIL import Image
 import edgeq
 from edgeq.api.model import EXAMPLE_MODEL
 from testkit.graphs import Builder
+from testkit.marked_pictures import scenes, write_masks, write_voc, write_yolo
 
 SHAPE, CLASS_COUNT = (1, 28, 28), 10
 
@@ -57,7 +59,7 @@ def _sensor_log(path, seed):
 
 def _fitted_head(features, labels):
     """The weights of a dense layer that tells the classes from these features, by least squares."""
-    targets = 8 * np.eye(CLASS_COUNT)[labels]
+    targets = 8 * np.eye(labels.max() + 1)[labels]
     return np.linalg.lstsq(features.reshape(len(labels), -1), targets, rcond=0.01)[0]
 
 
@@ -72,13 +74,29 @@ def _float_onnx(path):
     g.save(path, g.op("MatMul", x, head))
 
 
-def _float_tflite(path):
+def _float_tflite(path, shape=(*SHAPE[1:], 1), class_count=CLASS_COUNT):
     from testkit.tflite_files import File  # it needs LiteRT, which only some systems have
 
-    file, head = File(), _fitted_head(*labelled(SHAPE, CLASS_COUNT, 100, seed=4))
-    file.graph.tensors[0].shape = [1, *SHAPE[1:], 1]
+    file, head = File(), _fitted_head(*labelled(shape, class_count, 100, seed=4))
+    file.graph.tensors[0].shape = [1, *shape]
     flat = file.op("RESHAPE", [0, np.array([1, len(head)])], (1, len(head)))
-    file.save(path, file.op("FULLY_CONNECTED", [flat, head.T], (1, CLASS_COUNT), "FullyConnected"))
+    file.save(path, file.op("FULLY_CONNECTED", [flat, head.T], (1, class_count), "FullyConnected"))
+
+
+def _table(path):
+    x = np.random.default_rng(0).normal(size=(200, 3))
+    rows = np.column_stack([x, 70 + 9 * x[:, 0], 40 + 12 * x[:, 1]])
+    np.savetxt(path, rows, "%.3f", ",", header="a,b,c,mass,age", comments="")
+
+
+def _blood_cells(path):
+    """Pascal VOC's layout, with two of the example's classes."""
+    write_voc(path, scenes(30))
+    for file in path.rglob("*.xml"):
+        file.write_text(re.sub(r">red[^<]*", ">RBC", file.read_text()).replace(">blue", ">WBC"))
+    (path / "ImageSets/Main").mkdir(parents=True)
+    for part, numbers in ("trainval", range(24)), ("test", range(24, 30)):
+        (path / f"ImageSets/Main/{part}.txt").write_text("".join(f"{x:03}\n" for x in numbers))
 
 
 _keywords = partial(_arrays, shape=(49, 10, 1), class_count=12)
@@ -88,6 +106,11 @@ FILES = {
     "net.onnx": partial(shutil.copy, EXAMPLE_MODEL),
     "float.onnx": _float_onnx,
     "model.tflite": _float_tflite,
+    "mlperf_dscnn_float32.tflite": partial(_float_tflite, shape=(49, 10, 1), class_count=12),
+    "boxes": lambda path: write_yolo(path, scenes(30)),
+    "outlines": lambda path: write_masks(path, scenes(30)),
+    "blood_cells": _blood_cells,
+    "table.csv": _table,
     "train.npz": partial(_arrays, count=200, seed=1),
     "test.npz": partial(_arrays, count=20, seed=2),
     "pictures": _pictures,

@@ -41,6 +41,7 @@ NOT_RUN_HERE = {
     "python examples/brevitas_recipe.py --images 4000": "test_examples.py runs it",
     "pytest examples/test_my_model.py": "test_examples.py runs it",
 }
+MOST_EPOCHS = 8
 PROGRAMS_OF_TOOLS = {"tools/helium_instructions.py": "qemu-system-arm"}
 PAGES_ABOUT_A_BUILD = {"docs/boards.md"}
 """These pages take it that `edgeq build` has been run."""
@@ -189,11 +190,19 @@ class Reader:
         elif name == "emulate":
             serve_until_ctrl_c(command)
         elif words[0] == "edgeq" and not command.needs_a_shell:
-            assert not PROGRAM.main(words[1:], "edgeq", standalone_mode=False), command.text
+            assert not PROGRAM.main(with_few_epochs(words[1:]), "edgeq", standalone_mode=False), command.text
         else:
             if words[0] == "cc":
                 require("cc")
             print(check_call("bash", "-o", "pipefail", "-c", command.text))
+
+
+def with_few_epochs(words):
+    """The examples' long schedules would show nothing more on the stand-ins."""
+    return [
+        str(min(int(word), MOST_EPOCHS)) if before == "--epochs" else word
+        for before, word in itertools.pairwise(["", *words])
+    ]
 
 
 def furnish(words):
