@@ -59,11 +59,16 @@ def _write(folder: Path, parts: Fields) -> Path | None:
     return folder / PAGE
 
 
+def _identity(info: Any, plan: Plan | None) -> str:
+    """The Network's digest. An image's own hash also covers any other shapes that it holds."""
+    return plan.network.digest().hex() if plan else str(info.model_hash)
+
+
 def page_for_build(
     folder: Path, info: Any, plan: Plan | None, metadata: Mapping[str, str]
 ) -> dict[str, bytes]:
     """The page's files, by name. Scores stay if they are those of the same model."""
-    saved, model = _saved(folder), info.model_hash
+    saved, model = _saved(folder), _identity(info, plan)
     scores = saved.get("scores") if saved.get("model") == model else None
     parts = {"info": asdict(info), "memory": plan and memory_map(plan), "scores": scores}
     return _files({**parts, "model": model, "training": learning_curve(metadata)})
@@ -79,7 +84,7 @@ def add_scores(
     folder: Path, info: Any, plan: Plan, metadata: Mapping[str, str], scores: Fields
 ) -> Path | None:
     """`info` and `plan` serve where the folder holds no build."""
-    model = info.model_hash
+    model = _identity(info, plan)
     with folder_lock(folder):
         saved = _saved(folder)
         if not saved or saved["info"]["board"] is None:

@@ -114,8 +114,8 @@ def test_the_usual_names_of_arrays(tmp_path, names):
 def test_a_lone_array_is_the_samples_and_two_unknown_ones_are_refused(tmp_path):
     np.savez(tmp_path / "x.npz", photos=PIXELS)
     np.testing.assert_array_equal(floats(tmp_path / "x.npz"), FIRST)
-    np.savez(tmp_path / "x.npz", photos=PIXELS, masks=PIXELS)
-    with pytest.raises(EdgeqError, match=r"'photos', 'masks'.*not clear"):
+    np.savez(tmp_path / "x.npz", photos=PIXELS, scans=PIXELS)
+    with pytest.raises(EdgeqError, match=r"'photos', 'scans'.*not clear"):
         floats(tmp_path / "x.npz")
 
 

@@ -81,7 +81,7 @@ def test_pictures_have_their_usual_size(tmp_path, monkeypatch, mode, channels):
     expected, cached = small.floats(), small.cached()
     np.testing.assert_array_equal(cached.floats([7, 2, 7]), expected[[7, 2, 7]])
     np.testing.assert_array_equal(cached.floats(), expected)
-    monkeypatch.delattr(pixels, "_opened")
+    monkeypatch.delattr(pixels, "opened")
     np.testing.assert_array_equal(cached.floats([11, 0]), expected[[11, 0]])
 
 

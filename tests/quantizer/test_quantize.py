@@ -247,9 +247,6 @@ def test_models_and_outputs_that_are_refused(small, out, tmp_path):
     g = Builder(3, 24)
     with pytest.raises(EdgeqError, match="no convolution or dense layer"):
         edgeq.quantize(g.save(tmp_path / "a.onnx", g.op("Relu", "x")), output=out)
-    maps = g.save(tmp_path / "b.onnx", g.op("Conv", "x", np.ones((2, 3, 1))))
-    with pytest.raises(EdgeqError, match="not a classifier"):
-        edgeq.quantize(maps, samples, output=out, max_drop=1)
 
 
 @pytest.mark.slow

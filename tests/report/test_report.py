@@ -132,5 +132,5 @@ def test_a_learning_curve_is_drawn_unless_it_is_damaged_or_newer(tmp_path, entry
     onnx.helper.set_model_props(model := onnx.load(path), {"edgeq.training": text})
     onnx.save(model, path)
     edgeq.evaluate(path, data, output=tmp_path)
-    for words in "Accuracy on held-out samples 87.5%", "0.25 after 2.5 epochs":
+    for words in "Accuracy on held-out samples 87.50%", "0.25 after 2.5 epochs":
         assert (words in Page(tmp_path).text) == is_drawn
