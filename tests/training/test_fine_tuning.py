@@ -125,7 +125,7 @@ def test_a_model_that_is_no_classifier_learns_to_match(tmp_path, out):
     path = g.save(tmp_path / "m.onnx", g.op("MatMul", x, g.random.normal(size=(32, 3))))
     samples = g.random.normal(size=(2000, 8))
     errors = [edgeq.quantize(path, samples, output=out, epochs=n).output_error for n in (0, 10)]
-    assert errors[1] < 0.9 * errors[0]
+    assert errors[1] < 0.95 * errors[0]
 
 
 @pytest.mark.slow

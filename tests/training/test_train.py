@@ -116,7 +116,7 @@ def test_a_refused_budget_names_the_least_that_does(tmp_path):
 
 @pytest.mark.slow
 def test_a_network_that_ends_over_its_budget_loses_channels(monkeypatch):
-    monkeypatch.setattr(sizing, "_MARGIN", 0.9)
+    monkeypatch.setattr(sizing, "_MARGIN", 0.7)
     result = edgeq.train(blobs(400), output="net.onnx", max_cycles=60_000, epochs=5)
     assert "least used channels" in result.notes[0]
     assert bench("net.onnx").cycles <= 60_000
