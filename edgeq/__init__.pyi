@@ -1,6 +1,7 @@
 # The public names. Type checkers read this file, and so does __init__.py.
 from .api.benchmark import BenchResult as BenchResult
 from .api.benchmark import bench as bench
+from .api.board_check import selftest as selftest
 from .api.builder import BuildResult as BuildResult
 from .api.builder import build as build
 from .api.compare import VerifyResult as VerifyResult

@@ -30,19 +30,25 @@ def check_call(*command, **options):
 
 
 @contextmanager
-def on_a_pty(*command):
-    """Runs a program whose standard input and output are a serial port, and gives that port."""
+def started_on_a_pty(*command, **options):
+    """Runs a program whose standard input and output are a serial port. Gives it, and the port."""
     import tty
 
     near, far = os.openpty()
     tty.setraw(far)
-    with subprocess.Popen(command, stdin=near, stdout=near) as process:
+    with subprocess.Popen(command, stdin=near, stdout=near, **options) as process:
         try:
-            yield os.ttyname(far)
+            yield process, os.ttyname(far)
         finally:
             process.kill()
             os.close(near)
             os.close(far)
+
+
+@contextmanager
+def on_a_pty(*command):
+    with started_on_a_pty(*command) as (_, port):
+        yield port
 
 
 @contextmanager

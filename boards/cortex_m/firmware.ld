@@ -9,6 +9,12 @@ SECTIONS
     .text : {
         KEEP(*(.boot2))
         KEEP(*(.vectors))
+        KEEP(*(.image_def))
+        . = ALIGN(4);
+        link_ram_code_start = .;
+        *(.ram_code)
+        . = ALIGN(4);
+        link_ram_code_end = .;
         *(.text*)
         *(.rodata*)
         link_code_end = .;
@@ -29,6 +35,7 @@ SECTIONS
 }
 
 ASSERT(SIZEOF(.data) == 0, "start-up copies no .data: initialise variables in code")
+ASSERT(link_ram_code_end - link_ram_code_start <= 512, "raise RAM_CODE_BYTES, and this with it")
 
 link_code_start = ORIGIN(CODE);
 link_model_start = ORIGIN(MODEL);

@@ -3,6 +3,7 @@
  * The build defines these from the board's TOML file:
  *
  *   BOARD_NAME, CLOCK_HZ
+ *   FAMILY_X      for the family X, where two share a folder
  *   CONSOLES      CONSOLE(uart, tx, rx) for each serial port. `uart` is its name in capitals, and
  *                 the pins are numbered as the family's module in edgeq/hardware says
  *   WRITE_BYTES   the bytes that the flash programs at once, only if the port can store models */

@@ -1,5 +1,5 @@
-/* The board's serial ports, on its pins. These bits are the same in ST's stm32f446xx.h and
- * stm32l476xx.h. Pin 16 x N + M is pin M of the Nth GPIO port, counted from port A. */
+/* The board's serial ports, on its pins. These bits are the same in ST's headers of all the
+ * families. Pin 16 x N + M is pin M of the Nth GPIO port, counted from port A. */
 #include "eq_protocol.h"
 #include "stm32.h"
 
@@ -7,7 +7,6 @@
 #define GPIO_MODER(pin) GPIO(pin, 0x00)
 #define GPIO_PUPDR(pin) GPIO(pin, 0x0C)
 #define GPIO_AFR(pin) GPIO(pin, 0x20 + (pin) % 16 / 8 * 4)
-#define DBGMCU_CR REGISTER(0xE0042004)
 
 enum {
     MODE_ALTERNATE = 2, PULL_UP = 1,

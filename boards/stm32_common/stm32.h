@@ -19,8 +19,6 @@ typedef struct {
     uint8_t divisor_shift; /* 8 for an LPUART, whose divisor counts in 256ths */
 } stm32_uart;
 
-enum { HSI_HZ = 16000000, ACR_PREFETCH_AND_CACHES = 7 << 8 };
-
 /* Runs the core at CLOCK_HZ from the internal oscillator, so that no board's crystal matters, or
  * at HSI_HZ if the PLL does not start. */
 void stm32_start_clocks(stm32_clocks *clocks);

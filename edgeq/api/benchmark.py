@@ -30,7 +30,7 @@ def bench(
         return _bench_on_host(folder, port, on)
     if folder is None or isinstance(folder, Model):
         raise EdgeqError("A board is timed from its build. Give that folder, or add --on host.")
-    if agent_file := agent_file_in(Path(folder)):
+    if agent_file := agent_file_in(Path(folder), port):
         return bench_export(agent_file, port)
     build = read_build(Path(folder))
     result = target_of(build.board).bench(build, port)

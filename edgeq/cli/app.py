@@ -14,7 +14,7 @@ from edgeq.cli.project import project_defaults
 
 _COMMANDS = (
     *("train", "quantize", "build", "flash", "bench", "run", "eval", "verify", "info"),
-    *("tune", "export", "emulate", "boards", "doctor"),
+    *("tune", "export", "emulate", "boards", "doctor", "selftest"),
 )
 
 

@@ -47,6 +47,9 @@ Port = Annotated[
         "connected board.",
     ),
 ]
+DriveOption = Annotated[
+    Path | None, typer.Option("--drive", metavar="PATH", help="Flash by this USB drive.")
+]
 Inputs = Annotated[
     Path | None,
     typer.Option("--input", metavar="X", help="Samples: .npy, .npz, IDX, CSV, or pictures."),

@@ -14,6 +14,7 @@ class Board(Protocol):
     """The part of a target that costing needs."""
 
     name: str
+    has_cycle_model: bool
 
     def describe(self, model: CompiledModel) -> ModelInfo: ...
     def cycles(self, model: CompiledModel) -> int: ...
@@ -23,7 +24,7 @@ def timed(board: Board, model: CompiledModel, cycles: int | None = None) -> Mode
     """The model's description, with the emulator's cycles in place of an estimate where it fits
     and is quick to emulate. `cycles` are those, if they are known already."""
     info = board.describe(model)
-    if info.timing != "estimated" or not info.clock_hz:
+    if info.timing != "estimated" or not info.clock_hz or not board.has_cycle_model:
         return info
     if cycles is None and info.fits and (info.cycles or 0) <= _MOST_EMULATED_CYCLES:
         cycles = board.cycles(model)

@@ -8,6 +8,7 @@ import serial
 
 from edgeq.csource import PROTOCOL, describe_status
 from edgeq.device.emulator.port import EmulatedPort
+from edgeq.device.emulator.virtual_board import VirtualBoard
 from edgeq.device.hello import Hello
 from edgeq.device.link import PATIENCE_SECONDS, Link
 from edgeq.errors import EdgeqError, some
@@ -134,8 +135,10 @@ class Agent:
         """Makes a request that the board times, and waits for as long as its counter lasts."""
         seconds = _PORTABLE_RUN_SECONDS if self.hello.is_portable else 2**32 / self.hello.clock_hz
         reply = self.link.request(command, payload, seconds)
-        is_emulated = isinstance(self.port, EmulatedPort)
-        instructions = self.port.board.timed_instructions if is_emulated else None
         cost = PROTOCOL.unpack("eq_cost", reply)
         cycles = cost["cycles"] * self.hello.clock_hz // self.hello.timer_hz
-        return Cost(cycles, cost["peak_stack"], instructions)
+        virtual = self.port.board if isinstance(self.port, EmulatedPort) else None
+        instructions = virtual.timed_instructions if virtual else None
+        stalls = virtual.timed_stalls if isinstance(virtual, VirtualBoard) else None
+        estimate = None if stalls is None else cycles + stalls
+        return Cost(cycles, cost["peak_stack"], instructions, estimate)

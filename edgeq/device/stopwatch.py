@@ -36,6 +36,11 @@ class Stopwatch:
         self._board, self._port_name, self._opened = board, port, opened
         self._codes: dict[tuple[str, ...], bytes] = {}
         self.is_emulated = port == EMULATED
+        if self.is_emulated and board.core.cycle_table is None:
+            raise EdgeqError(
+                f"The emulated {board.name} counts instructions, which rank kernels otherwise than "
+                "cycles do. Tune on a real board."
+            )
 
     def can_run(self, variant: Variant) -> bool:
         """A real board's firmware may lack a kernel that its model does not use."""
@@ -86,7 +91,7 @@ class Stopwatch:
         if problem := agent.why_not_storing(board, image):
             raise EdgeqError(
                 f"The board on {self._port.port} {problem}. Tuning needs a board that stores "
-                "models, such as an STM32, and holds a build:"
+                "models, such as an STM32 or a Pico, and holds a build:"
                 " run `edgeq build` and `edgeq flash` first, or use --port emu."
             )
         warn("Tuning replaces the model on the board. Run `edgeq flash` to put one back.")

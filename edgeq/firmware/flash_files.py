@@ -12,7 +12,6 @@ UF2_BLOCK = struct.Struct("<8I476sI")
 third magic word."""
 UF2_MAGIC = (0x0A32_4655, 0x9E5D_5157, 0x0AB1_6F30)
 UF2_HAS_FAMILY = 0x2000
-UF2_RP2040 = 0xE48B_FF56
 
 
 def flash_segments(elf: bytes) -> dict[int, bytes]:
@@ -44,14 +43,14 @@ def to_hex(start: int, data: bytes) -> bytes:
     return "".join([*lines, record(1, 0, b"")]).encode()
 
 
-def to_uf2(start: int, data: bytes) -> bytes:
-    """The UF2 file for an RP2040, whose ROM wants whole pages, in order from a sector's start."""
+def to_uf2(start: int, data: bytes, family: int) -> bytes:
+    """The UF2 file for a Pico, whose ROM wants whole pages, in order from a sector's start."""
     pages = [data[offset : offset + 256].ljust(256, ERASED) for offset in range(0, len(data), 256)]
     return b"".join(
         UF2_BLOCK.pack(
             *UF2_MAGIC[:2],
             UF2_HAS_FAMILY,
-            *(start + 256 * number, len(page), number, len(pages), UF2_RP2040, page),
+            *(start + 256 * number, len(page), number, len(pages), family, page),
             UF2_MAGIC[2],
         )
         for number, page in enumerate(pages)

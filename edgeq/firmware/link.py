@@ -48,6 +48,7 @@ def _board_defines(board: Board) -> dict[str, object]:
     number = board.family.pin_number
     defines: dict[str, object] = {
         "BOARD_NAME": f'"{board.escaped_name}"',
+        f"FAMILY_{board.family.name.upper()}": 1,
         "CLOCK_HZ": board.clock_hz,
         "CONSOLES": "".join(
             f"CONSOLE({uart.upper()},{number(pins.tx)},{number(pins.rx)})"

@@ -48,7 +48,9 @@ class Board(McuBoard, frozen=True, kw_only=True):
         if any(chip.family is not family for chip in chips):
             return "names chips of different families. Write one file for each family."
         limits = {
-            "clock_mhz": range(family.min_mhz, min(chip.max_mhz for chip in chips) + 1),
+            "clock_mhz": range(
+                family.min_mhz, min(chip.max_mhz for chip in chips) + 1, family.mhz_step
+            ),
             "flash_kib": range(64, min(chip.flash_kib for chip in chips) + 1, 4),
             "ram_kib": range(8, min(chip.ram_kib for chip in chips) + 1, 4),
         }

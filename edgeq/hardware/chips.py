@@ -70,6 +70,11 @@ class Family:
     """The address at which a chip gives the size of its flash, in KiB."""
     has_boot2: bool = False
     """Whether flash begins with a second boot stage, whose CRC the ROM checks."""
+    uf2_family: int | None = None
+    """The id in the UF2 files of a chip whose own USB port is a drive in its boot ROM, and a serial
+    port in edgeq's firmware."""
+    mhz_step: int = 1
+    """The distance between the clocks that the port can set up, from `min_mhz` on."""
     ram_start: int = 0x2000_0000
     code_bytes: int = 48 * KIB
     reserved_ram_bytes: int = 3 * KIB

@@ -49,7 +49,7 @@ def _times(layers: Sequence[Fields], bench: Fields | None) -> list[Fields | None
     """Each layer's time, if `bench` has these layers. A cascade's stands at its last layer."""
     cascades = [layer.get("cascade") for layer in layers]
     ends = [not own or own != following for own, following in pairwise([*cascades, None])]
-    if not bench or len(bench["layers"]) != sum(ends):
+    if not bench or bench.get("unit") == "instructions" or len(bench["layers"]) != sum(ends):
         return None
     times = iter(bench["layers"])
     return [next(times) if is_end else None for is_end in ends]

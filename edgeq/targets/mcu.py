@@ -18,7 +18,7 @@ from edgeq.device.emulator.server import Emulation
 from edgeq.device.emulator.virtual_board import VirtualBoard
 from edgeq.device.flashing.connection import Connection, EmulatedConnection
 from edgeq.device.flashing.routes import Firmware, Flasher
-from edgeq.device.ports import connect
+from edgeq.device.ports import open_port
 from edgeq.device.runtime import BoardRuntime
 from edgeq.errors import EdgeqError
 from edgeq.files import digest_at, digest_of, read_file, read_if_there
@@ -37,18 +37,24 @@ ELF, BIN, HEX, UF2 = "firmware.elf", "firmware.bin", "firmware.hex", "firmware.u
 def flash_files(board: Board, flash: bytes) -> dict[str, bytes]:
     """The contents of flash, in each form that the board's tools take."""
     start = board.family.flash_start
-    if board.family.drive_file == UF2:
-        return {BIN: flash, UF2: to_uf2(start, flash)}
+    if board.family.uf2_family:
+        return {BIN: flash, UF2: to_uf2(start, flash, board.family.uf2_family)}
     return {BIN: flash, HEX: to_hex(start, flash)}
 
 
 class McuTarget(BoardTarget[Board]):
+    def __init__(self, board: Board) -> None:
+        super().__init__(board)
+        self.has_cycle_model = board.core.cycle_table is not None
+
     def describe(self, model: CompiledModel) -> ModelInfo:
         return describe_on(model, self.board)
 
     def cycles(self, model: CompiledModel) -> int:
-        _, image = fitted_plan(model.network, self.board, model.planning)
-        with connect(EMULATED, self.board, lambda: self._virtual(self._flash_with(image))) as port:
+        plan, image = fitted_plan(model.network, self.board, model.planning)
+        if not self.has_cycle_model:
+            return plan.estimated_cycles
+        with open_port(EMULATED, self.board, lambda: self._flash_with(image), timed=True) as port:
             runtime = BoardRuntime(port, self.board, image)
             runtime.write_input(probe_inputs(model)[0].tobytes())
             return runtime.run().cycles
@@ -117,7 +123,7 @@ class McuTarget(BoardTarget[Board]):
         return Emulation(_started(virtual, bootloader), tcp)
 
     def _virtual(self, flash: bytes) -> VirtualBoard:
-        return VirtualBoard.running(self.board, flash, timed=True)
+        return VirtualBoard.running(self.board, flash, timed=True, estimated=True)
 
     def _runtime(self, port: serial.SerialBase, build: SavedBuild) -> tuple[BoardRuntime, range]:
         runtime = BoardRuntime(port, self.board, Image(build.image.data))

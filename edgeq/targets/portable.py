@@ -13,7 +13,7 @@ from edgeq.compiler.planning import Planning, plan_for
 from edgeq.device.emulator.port import EMULATED
 from edgeq.device.flashing.connection import Connection
 from edgeq.device.runtime import BoardRuntime
-from edgeq.errors import EdgeqError, some
+from edgeq.errors import EdgeqError, some, warn
 from edgeq.files import read_file
 from edgeq.firmware.export.agent import AGENT_FILE_VERSION, AGENT_SUFFIX, AgentFile, runtime_steps
 from edgeq.hardware.board import board_from_fields
@@ -29,11 +29,12 @@ from edgeq.targets.timing import time_model
 
 
 class PortableTarget(SerialTarget[PortableBoard]):
+    has_cycle_model = False
+
     def describe(self, model: CompiledModel) -> ModelInfo:
         return describe_on(model, self.board)
 
     def cycles(self, model: CompiledModel) -> int:
-        """No emulator has this board, so these are the planner's estimate."""
         return plan_for(model.network, self.board, model.planning)[0].estimated_cycles
 
     @contextmanager
@@ -53,8 +54,8 @@ class PortableTarget(SerialTarget[PortableBoard]):
     build = flash = emulate = _refuse
 
 
-def agent_file_in(path: Path) -> Path | None:
-    """The file that `export --agent` wrote for `bench`, if `path` is one or has one."""
+def agent_file_in(path: Path, port: str | None) -> Path | None:
+    """An export's agent file, if `path` is one, or has one and no build."""
     if path.name.endswith(AGENT_SUFFIX):
         return path
     found = sorted(x for folder in (path, path / "extras") for x in folder.glob(f"*{AGENT_SUFFIX}"))
@@ -63,11 +64,11 @@ def agent_file_in(path: Path) -> Path | None:
             f"{path} has several models with an agent. Give the file of the one that the board "
             f"runs: {some(map(str, found))}."
         )
-    # Both commands write to the same folder by default, and the user means the later one.
-    report = path / REPORT
-    if not found or (report.is_file() and report.stat().st_mtime > found[0].stat().st_mtime):
-        return None
-    return found[0]
+    if not found or not (path / REPORT).is_file():
+        return next(iter(found), None)
+    if port != EMULATED:
+        warn(f"{path} has a build, which is timed. For its export, give {found[0]}.")
+    return None
 
 
 def _read(path: Path) -> tuple[AgentFile, Image]:

@@ -43,6 +43,8 @@ class Target(ABC):
     """A target refuses what it cannot do with an EdgeqError that says what to do instead."""
 
     name: str
+    has_cycle_model = True
+    """Without one, `cycles` gives the planner's estimate."""
 
     @abstractmethod
     def describe(self, model: CompiledModel) -> ModelInfo:

@@ -7,11 +7,17 @@ from elftools.elf.elffile import ELFFile
 
 from edgeq import reference
 from edgeq.device.emulator.cycles import CycleModel
+from edgeq.device.emulator.port import EmulatedPort
+from edgeq.device.emulator.stalls import Cache, FlashTiming, Stalls
+from edgeq.device.emulator.virtual_board import VirtualBoard
+from edgeq.device.ports import SETTINGS
+from edgeq.device.runtime import BoardRuntime
+from edgeq.hardware.board import load_board
 from edgeq.network import Conv, Window, sums_tensor
 from edgeq.plan.planner import plan
 from edgeq.targets.sessions import Session
 from edgeq.toolchain import run_zig
-from testkit.boards import emulated_runtime
+from testkit.boards import emulated_runtime, firmware_for, small_case
 from testkit.networks import Case, Maker
 
 
@@ -60,6 +66,60 @@ def test_cortex_m0plus(tmp_path, source, cycles):
     assert model.cycles == cycles
     model.on_block(None, 0, size, None)
     assert model.cycles == 2 * cycles + 1, "going back to the start is a taken branch"
+
+
+def stalls_of(source, blocks, folder, timing=None):
+    """The stalls of running each block of (address, size), with no wait states unless given."""
+    model, _ = model_of("cortex-m4", source, folder)
+    model.stalls = Stalls(timing or FlashTiming(16, 0, Cache(1, 1), Cache(1, 1), False), 0, 4096)
+    for block in blocks:
+        model.on_block(None, *block, None)
+    return model.stalls.cycles
+
+
+@pytest.mark.parametrize(
+    ("source", "block", "stalls"),
+    [
+        ("nop.w; nop.w; nop.w", (0, 12), 0),
+        ("nop; nop.w; nop.w", (0, 10), 0),
+        ("nop; nop.w; nop.w; nop.w", (0, 14), 1),
+        ("nop; nop.w", (2, 4), 1),
+        ("ldr pc, [r0]", (0, 4), 1),
+        ("ldr.w r1, [r0]; ldr pc, [r0]", (0, 8), 2),
+    ],
+)
+def test_the_pipelines_stalls(tmp_path, source, block, stalls):
+    assert stalls_of(source, [block], tmp_path) == stalls
+
+
+@pytest.mark.parametrize(
+    ("lines", "prefetches", "stalls"), [(4, False, 3 * 5), (2, False, 6 * 5), (4, True, 5 + 2 * 2)]
+)
+def test_a_loop_of_three_lines_waits_again_if_the_cache_is_smaller(
+    tmp_path, lines, prefetches, stalls
+):
+    timing = FlashTiming(16, 5, Cache(1, lines), Cache(1, 1), prefetches)
+    assert stalls_of("nop.w;" * 20, [(32, 48)] * 2, tmp_path, timing) == stalls
+
+
+def test_a_cache_drops_the_least_recently_used_line_of_a_set():
+    cache = Cache(sets=2, ways=2)
+    assert [line for line in (0, 2, 1, 0, 4, 0, 2, 1) if cache.misses(line)] == [0, 2, 1, 4, 2]
+
+
+@pytest.mark.slow
+def test_more_wait_states_raise_the_estimate_and_not_the_cycles():
+    case, costs = small_case(1, 600), []
+    for name in "nucleo-f401re", "nucleo-f446re":
+        board, flash = load_board(name), firmware_for(case.image, name).flash
+        port = EmulatedPort(VirtualBoard.running(board, flash, True, True), **SETTINGS)
+        runtime = BoardRuntime(port, board, case.image)
+        Session(case.plan, runtime).write_input(case.samples[0])
+        costs.append(runtime.run())
+    slow, fast = costs
+    assert slow.cycles == fast.cycles < slow.estimated_cycles < fast.estimated_cycles
+    weight_lines = (len(case.image.data) - 1024) // 16
+    assert fast.estimated_cycles - slow.estimated_cycles > (5 - 2) * weight_lines > 0
 
 
 @pytest.mark.slow

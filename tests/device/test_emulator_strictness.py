@@ -20,6 +20,7 @@ from testkit.programs import call
 pytestmark = pytest.mark.slow
 SILENT = "No edgeq firmware answers"
 F4, L4, SERIAL = "stm32f4/clock.c", "stm32l4/clock.c", "stm32_common/serial.c"
+H7, RP2 = "stm32h7/clock.c", "rp2_common/port.c"
 
 
 @pytest.mark.parametrize(
@@ -38,16 +39,26 @@ F4, L4, SERIAL = "stm32f4/clock.c", "stm32l4/clock.c", "stm32_common/serial.c"
         ("nucleo-f411re", F4, "84000000 ? 2 : 3", "84000000 ? 2 : 2", "regulator"),
         ("nucleo-f446re", F4, "CLOCK_HZ > 168000000", "0", "regulator"),
         ("nucleo-l476rg", L4, "PLL_M = 4", "PLL_M = 2", "PLL is out of range"),
-        ("nucleo-l476rg", L4, "/ 16000000 }", "/ 30000000 }", "wait states are too few"),
-        ("stm32", "stm32_common/flash.c", "command | CR_STRT", "command", "without erasing"),
-        ("stm32", "stm32_common/flash.c", "0xCDEF89ABu", "0xCDEF89ACu", "wrong key"),
-        ("stm32", "stm32_common/flash.c", " | CR_PG;", ";", "outside programming mode"),
+        ("nucleo-l476rg", L4, "STATE = 16000000", "STATE = 30000000", "wait states are too few"),
+        ("stm32", "stm32_flash/flash.c", "command | CR_STRT", "command", "without erasing"),
+        ("stm32", "stm32_flash/flash.c", "0xCDEF89ABu", "0xCDEF89ACu", "wrong key"),
+        ("stm32", "stm32_flash/flash.c", " | CR_PG;", ";", "outside programming mode"),
         ("microbit-v2", "nrf52/port.c", "UART_PSEL_RXD = RX_PIN", "UART_PSEL_RXD = 8", SILENT),
         ("microbit-v2", "nrf52/port.c", "UART_START_RX = 1;", "", SILENT),
-        ("pico", "rp2040/port.c", "CLK_PERI_CTRL = PERI_ENABLE;", "", SILENT),
-        ("pico", "rp2040/port.c", "restart_blocks((uint32_t)RESET_UART0 << uart);", "", SILENT),
-        ("pico", "rp2040/port.c", "CLOCK_HZ / 1000000", "CLOCK_HZ / 500000", "PLL is out of range"),
-        ("pico", "rp2040/boot2.S", "BAUDR, 4", "BAUDR, 2", "flash cannot be read"),
+        ("pico", RP2, "CLK_PERI_CTRL = CLK_ENABLE;", "", SILENT),
+        ("pico", RP2, "restart_blocks((uint32_t)RESET_UART0 << uart);", "", SILENT),
+        ("pico", RP2, "CLOCK_HZ / 1000000", "CLOCK_HZ / 500000", "PLL is out of range"),
+        ("pico", "rp2040/flash.c", "SSI_BAUDR = 2", "SSI_BAUDR = 1", "flash cannot be read"),
+        ("pico", "rp2040/flash.c", "transfer(READ_QUAD, STAY_IN_QUAD);", "", "chip expects"),
+        ("pico", "rp2_common/rp2.h", "job->flush_cache(0, 0, 0, 0);", "", "flush the cache"),
+        ("pico", RP2, "100, 5, 5", "100, 5, 4", "not 48 MHz"),
+        ("pico2", RP2, "PAD(port->tx) = PAD_INPUT_PULL_UP;", "", SILENT),
+        ("pico2", "rp2350/flash.c", "0x10210142u", "0x11210142u", "no image definition"),
+        ("nucleo-l4r5zi", L4, "(!BOOSTS || boost())", "(BOOSTS || boost())", "regulator"),
+        ("nucleo-l4r5zi", L4, " | CFGR_HALF_RATE)", ")", "in one step"),
+        ("nucleo-h743zi", H7, "SCALE_1 = 3", "SCALE_1 = 2", "regulator"),
+        ("nucleo-h743zi", H7, "HALF_AHB | ", "", "AHB is overclocked"),
+        ("nucleo-h743zi", "stm32h7/flash.c", "|= CR_START", "|= 0", "without erasing"),
     ],
     ids=lambda value: value[:16],
 )

@@ -116,7 +116,13 @@ def runs_right_or_says_so(connection, case, board):
 
 @pytest.mark.parametrize(
     ("name", "method", "faults"),
-    [("stm32", "agent", 450), ("nucleo-l476rg", "agent", 450), ("blackpill-f411", "rom", 120)],
+    [
+        ("stm32", "agent", 450),
+        ("nucleo-l476rg", "agent", 450),
+        ("blackpill-f411", "rom", 120),
+        ("pico", "agent", 60),
+        ("nucleo-h743zi", "agent", 60),
+    ],
 )
 def test_seeded_faults(tmp_path, clock, name, method, faults):
     random, cases = np.random.default_rng(0), [small_case(1, 8), small_case(2, 8)]
@@ -128,7 +134,7 @@ def test_seeded_faults(tmp_path, clock, name, method, faults):
         virtual.start_bootloader() if method == "rom" else virtual.reset()
         try:
             flasher_for(name, case, connection).flash(
-                ["agent", "rom"] if method == "agent" else ["rom"]
+                [x for x in virtual.board.methods if x in (method, "rom")]
             )
         except edgeq.EdgeqError:
             return False

@@ -56,7 +56,7 @@ class Desk:
         return virtual
 
     def poll(self):
-        for drive in self.drives:
+        for drive in list(self.drives):
             drive.poll()
 
     def open(self, name, exclusive, **settings):
@@ -191,6 +191,63 @@ def test_an_adapter_that_leads_elsewhere_leaves_a_pico_unverified(desk):
     _, flasher = desk.flash("pico")
     assert not flasher.verified
     assert "does not reach this firmware" in flasher.notes[0]
+
+
+class UsbPico:
+    """A Pico on its own USB port: a drive in its boot ROM, and a serial port otherwise."""
+
+    def __init__(self, desk, monkeypatch, mounts=True):
+        self.desk, self.virtual, self.mounts = desk, blank("pico"), mounts
+        self.number, self.drive, self.restarts = (
+            100 * (1 + len(desk.drives) + len(desk.ports)),
+            None,
+            0,
+        )
+        start, reconfigure = self.virtual.reset, EmulatedPort._reconfigure_port
+        self.virtual.reset = lambda: (start(), self.run())
+
+        def on_settings(port):
+            reconfigure(port)
+            if port.board is self.virtual and port.baudrate == 1200:
+                self.restarts += 1
+                self.enter_boot_rom()
+
+        monkeypatch.setattr(EmulatedPort, "_reconfigure_port", on_settings)
+        self.enter_boot_rom()
+
+    def enter_boot_rom(self):
+        self.desk.ports.pop(self.number, None)
+        self.number += 1
+        if self.mounts:
+            self.drive = VirtualDrive(self.virtual, self.desk.folder / f"pico{self.number}")
+            self.desk.drives.append(self.drive)
+
+    def run(self):
+        self.desk.drives.remove(self.drive)
+        fields = {"device": f"port{self.number}", "description": "", "location": f"1-{self.number}"}
+        info = SimpleNamespace(vid=0x2E8A, pid=0x000A, serial_number=None, **fields)
+        self.desk.ports[self.number] = info, self.virtual
+
+
+def test_a_pico_needs_its_button_only_once(desk, monkeypatch):
+    pico = UsbPico(desk, monkeypatch)
+    for method, used, restarts in (None, "drive", 0), (None, "agent", 0), ("drive", "drive", 1):
+        route, flasher = desk.flash("pico", method)
+        assert (route, flasher.verified, pico.restarts) == (used, True, restarts)
+        assert flasher.connection.port == f"port{pico.number}"
+    pico.mounts = False
+    desk.refuses("told to restart as a drive, and none came", "pico", "drive")
+
+
+def test_one_of_two_picos_is_chosen_by_its_port_or_its_drive(desk, monkeypatch):
+    first = UsbPico(desk, monkeypatch)
+    desk.flash("pico")
+    second = UsbPico(desk, monkeypatch)
+    desk.refuses("Several boards are connected, on port101 and as", "pico")
+    assert desk.flash("pico", "drive", port="port101")[1].connection.port == "port102"
+    assert second.virtual.flash.is_erased(0, 8)
+    _, flasher = desk.flash("pico", "drive", drive=second.drive.folder)
+    assert (flasher.verified, flasher.connection.port, first.restarts) == (True, "port201", 1)
 
 
 def test_a_wrong_chip(desk):

@@ -75,7 +75,9 @@ def reason_not_to_run(command):
         return NOT_RUN_HERE.get(command.text)
     name, options = parsed(command)
     target = options.get("board") if name == "tune" else options.get("on")
-    uses_a_board = target not in ("host", "reference") and (target or name in ("flash", "bench"))
+    uses_a_board = target not in ("host", "reference") and (
+        target or name in ("flash", "bench", "selftest")
+    )
     if uses_a_board and options["port"] != "emu":
         return "it needs a real board"
     is_for_an_fpga = name == "build" and options["board"] in fpga_board_names()

@@ -113,7 +113,10 @@ def test_the_boot2_crc_is_crc32_mpeg2():
 
 
 def test_a_uf2_block_field_by_field():
-    blocks = np.frombuffer(to_uf2(0x10000000, bytes(range(256)) + b"ab"), "<u4").reshape(2, 128)
+    family = load_board("pico").family.uf2_family
+    blocks = np.frombuffer(to_uf2(0x10000000, bytes(range(256)) + b"ab", family), "<u4").reshape(
+        2, 128
+    )
     header = [0x0A324655, 0x9E5D5157, 0x2000, 0x10000100, 256, 1, 2, 0xE48BFF56]
     assert blocks[1, :9].tolist() == [*header, 0xFFFF6261]
     assert blocks[:, -1].tolist() == [0x0AB16F30] * 2

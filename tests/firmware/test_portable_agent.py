@@ -228,6 +228,16 @@ def test_two_agents_in_a_folder_are_not_guessed_between(model, tmp_path):
         edgeq.bench(tmp_path / "b_agent.json")
 
 
+def test_a_build_in_the_same_folder_comes_first_and_says_so(model, tmp_path):
+    edgeq.build(model, board="stm32", output=tmp_path)
+    edgeq.export(model, format="c", agent=True, output=tmp_path)
+    with (
+        pytest.warns(edgeq.EdgeqWarning, match=r"For its export, give .*net_agent\.json"),
+        pytest.raises(EdgeqError, match="No serial port was found for stm32"),
+    ):
+        edgeq.bench(tmp_path)
+
+
 def test_the_kept_agent_file_checks_the_firmware_of_its_export(tmp_path):
     zipfile.ZipFile(ROOT / "tests/formats/agent-1.zip").extractall(tmp_path)
     sources = [*tmp_path.glob("src/*.c"), tmp_path / "examples/net_agent.c"]

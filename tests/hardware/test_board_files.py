@@ -38,7 +38,7 @@ def on(uart, tx, rx):
         ("stm32f411xe", 96, ["usart2", "usart1"], ["PA2/PA3", "PA9/PA10"], ["agent", "rom"]),
         ("stm32l476xg", 80, ["usart1", "usart1"], ["PA9/PA10"], ["agent", "rom"]),
         ("nrf52833", 64, ["uart0"], ["P0.06/P1.08"], []),
-        ("rp2040", 125, ["uart0"], ["GP0/GP1"], []),
+        ("rp2040", 125, ["uart0"], ["GP0/GP1"], ["agent"]),
     ],
 )
 def test_a_file_without_pins_has_those_of_release_0_1(tmp_path, chip, mhz, consoles, pins, methods):

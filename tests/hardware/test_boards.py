@@ -50,7 +50,7 @@ def test_the_clock_that_the_firmware_reports_is_the_one_that_it_sets_up(name):
 @pytest.mark.parametrize("name", board_names())
 def test_build_flash_and_bench(tmp_path, name):
     built = edgeq.build(board=name, output=tmp_path)
-    assert ("firmware.uf2" if name == "pico" else "firmware.hex") in built.files
+    assert ("firmware.uf2" if "pico" in name else "firmware.hex") in built.files
     for method in load_board(name).methods:
         result = edgeq.flash(tmp_path, port="emu", method=method)
         assert (result.method, result.verified) == (method, True)
@@ -60,10 +60,26 @@ def test_build_flash_and_bench(tmp_path, name):
         timing = edgeq.bench(tmp_path, port=blank.port)
         assert not blank.faults
     assert (flashed.method, flashed.verified) == ("drive" if blank.drive else "rom", True)
-    assert (timing.verified, timing.timing) == (True, "modelled")
+    counted = (
+        ("modelled", "cycles")
+        if load_board(name).core.cycle_table
+        else ("simulated", "instructions")
+    )
+    assert (timing.verified, timing.timing, timing.unit) == (True, *counted)
     assert timing.clock_hz == timing.rated_clock_hz, "the firmware fell back to a slower clock"
     assert 200 < timing.stack_bytes < 1536, "the linker script gives the stack 2,048 bytes"
     assert sum(layer.seconds for layer in timing.layers) == pytest.approx(timing.seconds, rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["nucleo-l4r5zi", "nucleo-h743zi"])
+def test_the_slot_goes_on_in_the_second_bank(name):
+    virtual = running_board(name, small_case(1))
+    link, start = Agent(EmulatedPort(virtual, **SETTINGS)).link, 2**20 + 2**17
+    virtual.flash.data[start - 1 : start + 1] = b"ab"
+    offset = (start - virtual.board.code_bytes).to_bytes(4, "little")
+    link.request("ERASE", offset)
+    link.request("PROGRAM", offset + bytes(range(64)))
+    assert virtual.flash.data[start - 1 : start + 65] == b"a" + bytes(range(64)) + b"\xff"
 
 
 @needs_pty

@@ -84,7 +84,9 @@ def wirings(chip):
         yield consoles
 
 
-@pytest.mark.parametrize("chip", ["stm32f411xe", "stm32f446xe", "stm32l476xg", "rp2040"])
+@pytest.mark.parametrize(
+    "chip", ["stm32f411xe", "stm32f446xe", "stm32l476xg", "stm32h743xi", "rp2040"]
+)
 def test_every_pin_of_every_uart(tmp_path_factory, clock, chip):
     for consoles in wirings(chip):
         virtual = running_board(board_file(tmp_path_factory.mktemp(chip), chip, consoles), CASE)

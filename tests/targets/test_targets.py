@@ -7,6 +7,7 @@ import pytest
 
 import edgeq
 from edgeq.api.model import compiled
+from edgeq.compiler.costing import timed
 from edgeq.targets import load_target
 from testkit.graphs import Builder
 
@@ -42,10 +43,10 @@ def test_a_model_that_does_not_fit_is_described_but_not_timed(tmp_path, name):
 @pytest.mark.slow
 def test_the_cycles_without_a_folder_are_those_of_bench(small, tmp_path):
     built = edgeq.build(small.path, board="stm32", output=tmp_path / "out")
-    timed = edgeq.bench(built.folder, port="emu")
-    assert load_target("stm32").cycles(small) == timed.cycles
-    assert built.cycles == pytest.approx(timed.cycles, rel=0.2)
-    assert [x.number for x in timed.layers] == [x.number for x in built.layers]
+    bench = edgeq.bench(built.folder, port="emu")
+    assert load_target("stm32").cycles(small) == bench.cycles
+    assert built.cycles == pytest.approx(bench.cycles, rel=0.2)
+    assert [x.number for x in bench.layers] == [x.number for x in built.layers]
 
 
 @pytest.mark.parametrize("command", [edgeq.build, edgeq.emulate])
@@ -64,3 +65,11 @@ def test_the_public_functions_know_no_kind_of_board():
     }
     assert "load_target" in names
     assert not names & {"Board", "FpgaBoard", "McuTarget", "FpgaTarget"}
+
+
+def test_instructions_never_pass_for_cycles(small, tmp_path):
+    for target in map(load_target, ["pico2", "esp32-s3"]):
+        info = timed(target, small)
+        assert (info.timing, info.cycles) == ("estimated", target.cycles(small))
+    with pytest.raises(edgeq.EdgeqError, match="counts instructions"):
+        edgeq.tune(small.path, board="pico2", port="emu", output=tmp_path / "tuning.json")

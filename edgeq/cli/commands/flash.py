@@ -1,12 +1,11 @@
 """`edgeq flash`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import edgeq
-from edgeq.cli.options import BuildArgument, Json, Port
+from edgeq.cli.options import BuildArgument, DriveOption, Json, Port
 from edgeq.cli.printing import progress_bar, say, show
 from edgeq.files import DEFAULT_FOLDER
 
@@ -22,10 +21,7 @@ def command(
             help="agent, rom, drive, openfpgaloader or iceprog. Left out, any that works.",
         ),
     ] = None,
-    drive: Annotated[
-        Path | None,
-        typer.Option("--drive", metavar="PATH", help="Flash by this USB drive."),
-    ] = None,
+    drive: DriveOption = None,
     as_json: Json = False,
 ) -> None:
     """Write a build to its board, and verify it."""

@@ -4,6 +4,7 @@ import math
 
 from edgeq.device.emulator.cycles import CycleModel
 from edgeq.device.emulator.registers import BoardFault, Registers, field
+from edgeq.hardware.cores import Core
 
 START, SIZE = 0xE000_0000, 0x1_0000
 
@@ -12,6 +13,8 @@ _SYSTICK_CTRL, _SYSTICK_LOAD, _SYSTICK_VAL = 0xE000_E010, 0xE000_E014, 0xE000_E0
 _ISER, _ICER, _ICPR = (range(at, at + 32, 4) for at in (0xE000_E100, 0xE000_E180, 0xE000_E280))
 _CPUID, _VTOR, _AIRCR, _DEMCR = 0xE000_ED00, 0xE000_ED08, 0xE000_ED0C, 0xE000_EDFC
 _CPACR = 0xE000_ED88
+_M7_CACHES_AND_LOCK = [0xE000_ED14, 0xE000_ED84, 0xE000_EF50, 0xE000_EF5C, 0xE000_EF60, 0xE000_1FB0]
+"""CCR, CSSELR, ICIALLU, DCIMVAC, DCISW and the DWT's LAR, which are taken and have no effect."""
 _SYSTICK_VECTOR = 15 * 4
 
 
@@ -22,22 +25,29 @@ class CoreRegisters(Registers):
     kind of port, that the cycles are modelled.
     """
 
-    def __init__(self, model: CycleModel | None, has_dwt: bool) -> None:
+    def __init__(self, model: CycleModel | None, core: Core) -> None:
         zeroed = [_CPUID, _VTOR, _SYSTICK_CTRL, _SYSTICK_LOAD, _SYSTICK_VAL, *_ICPR]
-        if has_dwt:
+        if core.has_cycle_counter:
             zeroed += [_DWT_CTRL, _DWT_CYCCNT, _DEMCR, _CPACR]
+        if core.name == "cortex-m7":
+            zeroed += _M7_CACHES_AND_LOCK
         super().__init__(dict.fromkeys(zeroed, 0))
         self._model = model
-        self._instructions_at_mark = self._systick_start = 0
+        self._instructions_at_mark = self._stalls_at_mark = self._systick_start = 0
         self.enabled_interrupts = 0
         self.next_tick = math.inf
         """The cycle at which SysTick next interrupts."""
         self.timed_instructions: int | None = None
         """The instructions between the last two times that the firmware used a counter."""
+        self.timed_stalls: int | None = None
+        """The cycles that a real chip would have lost in that time, if they are modelled."""
 
     def _mark(self, model: CycleModel) -> None:
         self.timed_instructions = model.instructions - self._instructions_at_mark
         self._instructions_at_mark = model.instructions
+        if model.stalls:
+            stalls = round(model.stalls.cycles)
+            self.timed_stalls, self._stalls_at_mark = stalls - self._stalls_at_mark, stalls
 
     def read(self, address: int) -> int:
         value = super().read(address)

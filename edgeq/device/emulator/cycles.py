@@ -1,14 +1,16 @@
 """Models of Cortex-M4 and Cortex-M0+ cycles, from Arm's instruction timings.
 
-Memory has no wait states. docs/performance.md lists the rules.
+`cycles` has no wait states. docs/performance.md lists the rules.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
 from typing import Any
 
 import capstone
 from capstone import arm_const as arm
 
+from edgeq.device.emulator.stalls import Stalls
 from edgeq.hardware.cores import CORES, CycleTable
 
 _MULTIPLE = ("ldm", "stm", "push", "pop", "vldm", "vstm", "vpush", "vpop")
@@ -65,32 +67,70 @@ def _cortex_m0plus(instructions: Iterable[Any]) -> int:
     return cycles
 
 
-_TABLES = {CycleTable.CORTEX_M4: (_cortex_m4, 2), CycleTable.CORTEX_M0PLUS: (_cortex_m0plus, 1)}
+def _m4_fetch_stalls(code: Sequence[Any]) -> tuple[int, int]:
+    """What a block loses to the pipeline's fetch beyond Arm's table, and what a branch to it adds.
+
+    A wide instruction off a word's boundary costs a cycle as a branch's target, and so does a run
+    of three or more. A load into the PC never overlaps another, and takes 5 cycles.
+    """
+    is_astride = [x.size == 4 and x.address % 4 == 2 for x in code]
+    stalls = sum(astride and len(list(run)) >= 3 for astride, run in groupby(is_astride))
+    if code and code[-1].mnemonic.startswith("ldr") and code[-1].operands[0].reg == arm.ARM_REG_PC:
+        stalls += max(3 - (_cortex_m4(code) - _cortex_m4(code[:-1])), 0)
+    return stalls, is_astride[:1].count(True)
+
+
+_TABLES: dict[CycleTable | None, tuple[Callable[[Sequence[Any]], int], int]] = {
+    CycleTable.CORTEX_M4: (_cortex_m4, 2),
+    CycleTable.CORTEX_M0PLUS: (_cortex_m0plus, 1),
+    None: (len, 0),
+}
 """Each table gives the cycles of code that runs straight through, and what a taken branch adds."""
+
+
+_BlockCost = tuple[int, int, int, int, bool]
+"""Instructions, cycles, stalls, stalls after a branch, and whether a load may be conditional."""
 
 
 class CycleModel:
     """Adds up the blocks of code that the core runs. The code must not change."""
 
     def __init__(self, core: str, read: Callable[[int, int], bytes]) -> None:
-        """`core` names a core that has a cycle table. `read` takes an address and a size."""
-        table = CORES[core].cycle_table
-        assert table is not None
-        self._straight_line, self._taken_branch = _TABLES[table]
+        """On a core without a cycle table, each instruction counts as one cycle. `read` takes an
+        address and a size."""
+        self._table = CORES[core].cycle_table
+        self._straight_line, self._taken_branch = _TABLES[self._table]
         self.cycles = self.instructions = 0
+        self.stalls: Stalls | None = None
+        """If this is set, it is given what a real chip takes beyond `cycles`."""
         self._read = read
-        self._costs: dict[tuple[int, int], tuple[int, int]] = {}
+        self._costs: dict[tuple[int, int], _BlockCost] = {}
         self._next_address = 0
         mode = capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS
-        self._decoder = capstone.Cs(capstone.CS_ARCH_ARM, mode)
+        self._decoder = capstone.Cs(
+            capstone.CS_ARCH_ARM, mode | (0 if self._table else capstone.CS_MODE_V8)
+        )
         self._decoder.detail = True
+
+    def _cost(self, address: int, size: int) -> _BlockCost:
+        code = list(self._decoder.disasm(bytes(self._read(address, size)), address))
+        stalls = _m4_fetch_stalls(code) if self._table is CycleTable.CORTEX_M4 else (0, 0)
+        has_it_load = any(
+            x.cc != arm.ARM_CC_AL and x.mnemonic.startswith(("ld", "vld", "tb")) for x in code
+        )
+        has_it_load |= any(x.id == arm.ARM_INS_IT for x in code[-4:])  # it may reach the next block
+        return len(code), self._straight_line(code), *stalls, has_it_load
 
     def on_block(self, _core: object, address: int, size: int, _data: object) -> None:
         try:
-            instructions, cycles = self._costs[address, size]
+            instructions, cycles, stalls, entry_stalls, has_it_load = self._costs[address, size]
         except KeyError:
-            code = list(self._decoder.disasm(bytes(self._read(address, size)), address))
-            instructions, cycles = self._costs[address, size] = len(code), self._straight_line(code)
+            cost = self._costs[address, size] = self._cost(address, size)
+            instructions, cycles, stalls, entry_stalls, has_it_load = cost
+        is_branch = address != self._next_address
         self.instructions += instructions
-        self.cycles += cycles if address == self._next_address else cycles + self._taken_branch
+        self.cycles += cycles + self._taken_branch if is_branch else cycles
         self._next_address = address + size
+        if self.stalls:
+            self.stalls.cycles += stalls + entry_stalls if is_branch else stalls
+            self.stalls.on_block(address, size, cycles, has_it_load)

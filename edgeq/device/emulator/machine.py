@@ -14,6 +14,7 @@ from edgeq.device.emulator import core_registers
 from edgeq.device.emulator.cycles import CycleModel
 from edgeq.device.emulator.peripherals import LineSettings, Peripherals
 from edgeq.device.emulator.registers import BoardFault, Registers
+from edgeq.device.emulator.stalls import Stalls
 from edgeq.hardware.board import Board
 from edgeq.hardware.cores import Core
 from edgeq.interrupts import interrupt_calls
@@ -25,6 +26,7 @@ _TRANSLATION_BYTES = 16 << 20
 """The room for the code that Unicorn translates. Its default reserves 1 GiB for each core."""
 _NOWHERE = 0xFFFF_FFFE
 _EXCEPTION_FRAME = 32
+_ROM_BYTES = 0x1000
 
 
 def new_unicorn(core: Core) -> unicorn.Uc:
@@ -40,13 +42,15 @@ def new_unicorn(core: Core) -> unicorn.Uc:
 class Machine:
     """The emulated chip, from reset to power-off. Its RAM and registers end with it."""
 
-    def __init__(self, board: Board, chip: Peripherals, timed: bool) -> None:
-        """`timed` adds the cycle model, which makes the emulation several times slower."""
+    def __init__(self, board: Board, chip: Peripherals, timed: bool, estimated: bool) -> None:
+        """`timed` adds the cycle model, which makes the emulation several times slower.
+        `estimated` adds the stalls of a real chip to that, and makes it slower again."""
         family, self._chip = board.family, chip
         self._core = new_unicorn(board.core)
         self._stored: tuple[int, bytes] | None = None
         self._fault: BaseException | None = None
         self._map_flash()
+        self._map_rom()
         stage = chip.boot_stage()
         ram_bytes = chip.chip.ram_kib * 1024
         self._core.mem_map(family.ram_start, ram_bytes)
@@ -55,7 +59,7 @@ class Machine:
         has_dwt = board.core.has_cycle_counter
         self._model = CycleModel(board.core.name, self._core.mem_read) if timed else None
         self._interrupted_at: int | None = None
-        self.registers = core_registers.CoreRegisters(self._model, has_dwt)
+        self.registers = core_registers.CoreRegisters(self._model, board.core)
         if self._model:
             hook = self._model.on_block if has_dwt else self._on_block_with_systick
             self._core.hook_add(unicorn.UC_HOOK_BLOCK, hook)
@@ -70,6 +74,13 @@ class Machine:
         self._core.reg_write(arm.UC_ARM_REG_SP, stack_top)
         self._run_until_asleep()
         chip.check_started()
+        if self._model and estimated and (timing := chip.flash_timing()):
+            stalls = self._model.stalls = Stalls(timing, chip.flash.start, len(chip.flash.data))
+            end = chip.flash.start + len(chip.flash.data) - 1
+            self._core.hook_add(
+                unicorn.UC_HOOK_MEM_READ, stalls.on_read, None, chip.flash.start, end
+            )
+            self._core.ctl_flush_tb()
 
     def power_off(self) -> None:
         """Frees the core now. Unicorn's callbacks form reference cycles, so it would otherwise
@@ -86,6 +97,21 @@ class Machine:
             flash.start, len(flash.data), access, ctypes.addressof(self._flash_view)
         )
         self._core.hook_add(unicorn.UC_HOOK_MEM_WRITE_PROT, self._on_flash_store)
+
+    def _map_rom(self) -> None:
+        if (rom := self._chip.rom) is None:
+            return
+
+        def on_call(core: Any, address: int, _size: int, _data: object) -> None:
+            arguments = [core.reg_read(arm.UC_ARM_REG_R0 + number) for number in range(4)]
+            try:
+                core.reg_write(arm.UC_ARM_REG_R0, rom.call(address, arguments, core.mem_read))
+            except BoardFault as fault:
+                self._abort(fault)
+
+        self._core.mem_map(0, _ROM_BYTES, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
+        self._core.mem_write(0, rom.contents)
+        self._core.hook_add(unicorn.UC_HOOK_CODE, on_call, None, 0, _ROM_BYTES - 1)
 
     def _on_flash_store(
         self, _core: Any, _kind: int, address: int, size: int, value: int, _data: object
@@ -126,6 +152,8 @@ class Machine:
         self._chip.receive(data, line)
         if self._chip.raised_interrupts & self.registers.enabled_interrupts:
             self._run_until_asleep()
+        if self._chip.rom:
+            self._chip.rom.check_finished()
         sent = bytes(self._chip.sent)
         self._chip.sent.clear()
         return sent

@@ -7,6 +7,8 @@ from typing import ClassVar
 
 from edgeq.device.emulator.flash_memory import FlashMemory
 from edgeq.device.emulator.registers import BoardFault, Registers
+from edgeq.device.emulator.rp2_rom import Rp2Rom
+from edgeq.device.emulator.stalls import FlashTiming
 from edgeq.hardware.chips import Chip, Pins
 
 
@@ -24,6 +26,8 @@ class Peripherals(Registers, abc.ABC):
 
     REGIONS: ClassVar[tuple[tuple[int, int], ...]]
     """The start and size of each range of registers."""
+    rom: Rp2Rom | None = None
+    """The functions at address 0, if the firmware calls any."""
 
     def __init__(self, chip: Chip, flash: FlashMemory, cable: Pins) -> None:
         super().__init__(self.reset_values())
@@ -54,6 +58,10 @@ class Peripherals(Registers, abc.ABC):
 
     def check_started(self) -> None:
         """Raises BoardFault for a set-up that is wrong when the firmware first goes to sleep."""
+
+    def flash_timing(self) -> FlashTiming | None:
+        """How the flash is read as the firmware has set it up, if that is modelled."""
+        return None
 
     def write_flash(self, address: int, size: int, value: int) -> None:
         raise BoardFault(f"it wrote to flash at {address:#010x}")

@@ -7,6 +7,7 @@ from typing import ClassVar
 from edgeq.device.emulator.flash_memory import FlashMemory
 from edgeq.device.emulator.peripherals import Peripherals
 from edgeq.device.emulator.registers import BoardFault, field
+from edgeq.device.emulator.stalls import Cache, FlashTiming
 from edgeq.hardware.chips import MHZ, Chip, Pins
 
 HSI_HZ = 16 * MHZ
@@ -57,6 +58,8 @@ class RegisterMap:
 
 class Stm32(Peripherals):
     LAYOUT: ClassVar[RegisterMap]
+    FLASH_LINE_AND_DATA_CACHE: ClassVar[tuple[int, int]]
+    """The bytes of one read of flash, and of the cache for data."""
 
     def __init__(self, chip: Chip, flash: FlashMemory, cable: Pins) -> None:
         layout = self.LAYOUT
@@ -64,7 +67,7 @@ class Stm32(Peripherals):
         self._gates = {base: usart.clock_enable for base, usart in self._usarts.items()}
         for bit, port in enumerate(_GPIO_PORTS):
             self._gates[self.gpio_base(port)] = layout.gpio_enable, bit
-        self._keys: list[int] = []
+        self._keys_given = 0
         self._on_cable: Usart | None = None
         super().__init__(chip, flash, cable)
 
@@ -117,12 +120,25 @@ class Stm32(Peripherals):
             super().write(address, self.settle(address, value))
             self._check_clocks()
 
+    def flash_timing(self) -> FlashTiming | None:
+        """Both families cache 1 KiB of code. A cache that is switched off keeps one line."""
+        acr, (line_bytes, data_bytes) = (
+            self.values[self.LAYOUT.flash_acr],
+            self.FLASH_LINE_AND_DATA_CACHE,
+        )
+        code, data = (
+            Cache(1, size // line_bytes if field(acr, bit, 1) else 1)
+            for size, bit in ((1024, 9), (data_bytes, 10))
+        )
+        return FlashTiming(line_bytes, field(acr, 0, 4), code, data, bool(field(acr, 8, 1)))
+
     def _bus_hz(self, bus: int) -> float:
-        prescaler = field(self.values[self.LAYOUT.cfgr], self.LAYOUT.prescaler_shifts[bus], 3)
-        return self.core_hz() / (1 << max(prescaler - 3, 0))
+        return self.core_hz() / apb_divider(
+            self.values[self.LAYOUT.cfgr], self.LAYOUT.prescaler_shifts[bus]
+        )
 
     def _check_clocks(self) -> None:
-        core_hz, wait_states = self.core_hz(), field(self.values[self.LAYOUT.flash_acr], 0, 3)
+        core_hz, wait_states = self.core_hz(), field(self.values[self.LAYOUT.flash_acr], 0, 4)
         rates = {"the core": core_hz, "APB1": self._bus_hz(0), "APB2": self._bus_hz(1)}
         for (name, hz), mhz in zip(
             rates.items(), (self.chip.max_mhz, *self.chip.bus_mhz), strict=True
@@ -165,16 +181,20 @@ class Stm32(Peripherals):
             return usart.interrupt
         return None
 
+    def takes_last_key(self, key: int, is_locked: bool) -> bool:
+        """Whether `key` completes the sequence that unlocks a flash controller."""
+        if not is_locked or key != _KEYS[self._keys_given]:
+            raise BoardFault("it gave the flash controller a wrong key")
+        self._keys_given = (self._keys_given + 1) % len(_KEYS)
+        return self._keys_given == 0
+
     def _control_flash(self, address: int, value: int) -> None:
         layout, values = self.LAYOUT, self.values
         if address == layout.flash_sr:
             values[address] &= ~value
         elif address == layout.flash_keyr:
-            self._keys.append(value)
-            if self._keys != _KEYS[: len(self._keys)] or not values[layout.flash_cr] & _LOCK:
-                raise BoardFault("it gave the flash controller a wrong key")
-            if self._keys == _KEYS:
-                self._keys, values[layout.flash_cr] = [], 0
+            if self.takes_last_key(value, bool(values[layout.flash_cr] & _LOCK)):
+                values[layout.flash_cr] = 0
         elif not values[address] & _LOCK:
             values[address] = value & ~_START
             if value & (_START | _ERASE | _PG) == _START | _ERASE:
@@ -190,6 +210,10 @@ class Stm32(Peripherals):
         if self.flash.is_protected(offset):
             self.values[self.LAYOUT.flash_sr] |= _WRPERR
         self.program(offset, (value % 2**32).to_bytes(4, "little"))
+
+
+def apb_divider(register: int, shift: int) -> int:
+    return 1 << max(field(register, shift, 3) - 3, 0)
 
 
 def check_pll(

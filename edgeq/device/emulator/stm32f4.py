@@ -19,6 +19,7 @@ _WAIT_STATE_MHZ = {"stm32f411xe": (30, 64, 90)}
 
 class Stm32f4(Stm32):
     REGIONS = ((0x4000_0000, 0x3_0000), DEBUG_REGION)
+    FLASH_LINE_AND_DATA_CACHE = 16, 128
     LAYOUT = RegisterMap(
         gpioa=0x4002_0000,
         gpio_enable=_RCC + 0x30,

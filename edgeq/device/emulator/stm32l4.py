@@ -1,4 +1,4 @@
-"""The STM32L476's clock tree and register map, after ST's stm32l476xx.h."""
+"""The STM32L4's clock tree and register map, after ST's stm32l476xx.h and stm32l4r5xx.h."""
 
 from edgeq.device.emulator.registers import BoardFault, field
 from edgeq.device.emulator.stm32 import DEBUG_REGION, HSI_HZ, RegisterMap, Stm32, Usart, check_pll
@@ -7,11 +7,13 @@ from edgeq.hardware.chips import MHZ
 _RCC, _FLASH, _GPIOA = 0x4002_1000, 0x4002_2000, 0x4800_0000
 _CR, _CFGR, _PLLCFGR, _CCIPR = _RCC, _RCC + 0x08, _RCC + 0x0C, _RCC + 0x88
 _APB1ENR1, _APB1ENR2, _APB2ENR, _PWR_CR2 = _RCC + 0x58, _RCC + 0x5C, _RCC + 0x60, 0x4000_7004
+_PWR_CR5, _OPTR = 0x4000_7080, _FLASH + 0x20
 _HSION, _PLLON = 1 << 8, 1 << 24
 
 
 class Stm32l4(Stm32):
     REGIONS = ((0x4000_0000, 0x3_0000), (_GPIOA, 0x2000), DEBUG_REGION)
+    FLASH_LINE_AND_DATA_CACHE = 8, 256
     LAYOUT = RegisterMap(
         gpioa=_GPIOA,
         gpio_enable=_RCC + 0x4C,
@@ -52,7 +54,7 @@ class Stm32l4(Stm32):
     def settle(self, address: int, value: int) -> int:
         if address == _CR:
             return value & ~(1 << 10 | 1 << 25) | (value & _HSION) << 2 | (value & _PLLON) << 1
-        if address == _PWR_CR2 and not field(self.values[_APB1ENR1], 28, 1):
+        if address in (_PWR_CR2, _PWR_CR5) and not field(self.values[_APB1ENR1], 28, 1):
             return self.values[address]
         return super().settle(address, value)
 
@@ -85,3 +87,26 @@ class Stm32l4(Stm32):
             self.flash.program(first[0], first[1] + data)
         else:
             raise BoardFault("it programmed flash in something other than aligned double words")
+
+
+class Stm32l4Plus(Stm32l4):
+    """The STM32L4R5 as it is sold, with its flash in two banks."""
+
+    _last_hz = 0.0
+
+    def reset_values(self) -> dict[int, int]:
+        return super().reset_values() | {_PWR_CR5: 1 << 8, _OPTR: 1 << 22}
+
+    def core_hz(self) -> float:
+        """Above 80 MHz the regulator must boost, and the core must first run at half the rate."""
+        system_hz = super().core_hz()
+        hz = system_hz / (1 << max(field(self.values[_CFGR], 4, 4) - 7, 0))
+        if system_hz > 80 * MHZ and field(self.values[_PWR_CR5], 8, 1):
+            raise BoardFault(f"the regulator is set too low for {system_hz / MHZ:g} MHz")
+        if hz > max(80 * MHZ, 2 * self._last_hz):
+            raise BoardFault(f"the core's clock rose to {hz / MHZ:g} MHz in one step")
+        self._last_hz = hz
+        return hz
+
+    def wait_states_needed(self, core_hz: float) -> int:
+        return sum(core_hz > mhz * MHZ for mhz in (20, 40, 60, 80, 100))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from edgeq.device.emulator.registers import BoardFault
 from edgeq.files import write_files
-from edgeq.firmware.flash_files import ERASED, UF2_BLOCK, UF2_HAS_FAMILY, UF2_MAGIC, UF2_RP2040
+from edgeq.firmware.flash_files import ERASED, UF2_BLOCK, UF2_HAS_FAMILY, UF2_MAGIC
 
 if TYPE_CHECKING:
     from edgeq.device.emulator.virtual_board import VirtualBoard
@@ -32,12 +32,12 @@ def _hex_pieces(data: bytes) -> dict[int, bytes]:
     raise ValueError("the hex file has no end")
 
 
-def _uf2_pieces(data: bytes) -> dict[int, bytes]:
-    """The RP2040's ROM ignores blocks that are not for it, and waits for all of the others."""
+def _uf2_pieces(data: bytes, own_family: int | None) -> dict[int, bytes]:
+    """A Pico's ROM ignores blocks that are not for it, and waits for all of the others."""
     pieces, count = {}, -1
     for block in UF2_BLOCK.iter_unpack(data[: len(data) // 512 * 512]):
         first, second, flags, address, size, _, blocks, family, payload, last = block
-        is_ours = (flags, size, family) == (UF2_HAS_FAMILY, 256, UF2_RP2040)
+        is_ours = (flags, size, family) == (UF2_HAS_FAMILY, 256, own_family)
         if (first, second, last) == UF2_MAGIC and is_ours and address % 256 == 0:
             pieces[address], count = payload[:size], blocks
     if len(pieces) != count:
@@ -71,7 +71,11 @@ class VirtualDrive:
         if self._suffix == ".bin":
             return data
         flash, contents = self._board.flash, bytearray()
-        pieces = _hex_pieces(data) if self._suffix == ".hex" else _uf2_pieces(data)
+        pieces = (
+            _hex_pieces(data)
+            if self._suffix == ".hex"
+            else _uf2_pieces(data, self._board.board.family.uf2_family)
+        )
         for address, piece in sorted(pieces.items()):
             if not 0 <= address - flash.start < len(flash.data):
                 raise ValueError(f"the address {address:#x} is outside the flash")

@@ -11,12 +11,13 @@ from edgeq.device.agent import Agent
 from edgeq.device.drives import Drive
 from edgeq.device.emulator.port import EMULATED, EmulatedPort
 from edgeq.device.emulator.virtual_device import VirtualDevice
-from edgeq.device.link import UnpluggedError
+from edgeq.device.link import PORT_ERRORS, UnpluggedError
 from edgeq.errors import EdgeqError
 from edgeq.hardware.board import AnyBoard
 
 _PAUSE_SECONDS = 0.25
 _RETURN_SECONDS = 10.0
+_BOOT_ROM_BAUD = 1200
 
 
 class Connection:
@@ -28,13 +29,17 @@ class Connection:
         self._usb = ports.usb_port_named(self.port) if self.port else None
 
     @property
+    def is_on_named_adapter(self) -> bool:
+        return self._is_port_named and not self.is_on_own_port
+
+    @property
     def usb_id(self) -> str | None:
         return self._usb.usb_id if self._usb else None
 
     @property
     def is_port_a_guess(self) -> bool:
         """Whether the port is an adapter that was only found, and may be wired to anything."""
-        return not self._is_port_named and self.usb_id not in self._board.usb_ids
+        return not self._is_port_named and not self.is_on_own_port
 
     @property
     def may_be_anothers_drive(self) -> bool:
@@ -81,6 +86,37 @@ class Connection:
             with suppress(EdgeqError):
                 return self.open_port()
         return self.open_port()
+
+    @property
+    def is_on_own_port(self) -> bool:
+        """Whether the port is the board's own, and not an adapter."""
+        return self.usb_id in self._board.usb_ids
+
+    @property
+    def is_drive_named(self) -> bool:
+        return self._drive is not None
+
+    @property
+    def is_ambiguous(self) -> bool:
+        """Whether the user chose neither a port nor a drive."""
+        return not self._is_port_named and self._drive is None
+
+    def enter_boot_rom(self) -> None:
+        """Restarts a Pico as a drive, as its SDK's programs do too. Its port then goes away."""
+        with self.open_port() as port, suppress(*PORT_ERRORS, ValueError):
+            port.baudrate = _BOOT_ROM_BAUD
+
+    def adopt_new_port(self, known: list[str], seconds: float) -> None:
+        """Waits for a port of the board's own that is not in `known`, and uses it from then on.
+        Without one it stays with an adapter, or has no port."""
+        if self.is_on_own_port:
+            self.port, self._usb = None, None
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            if new := [name for name in ports.own_ports(self._board) if name not in known]:
+                self.port, self._usb = new[0], ports.usb_port_named(new[0])
+                return
+            self.pause()
 
     def drives(self) -> list[Drive]:
         if self._drive is None:

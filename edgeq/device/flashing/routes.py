@@ -3,17 +3,19 @@ checks of the route have passed."""
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import serial
 
 from edgeq.device.agent import Agent
+from edgeq.device.drives import Drive
 from edgeq.device.flashing.connection import Connection
 from edgeq.device.flashing.drive import choose_drive, write_to_drive
 from edgeq.device.flashing.flasher import AGENT, PROBE_SECONDS, START_SECONDS, BaseFlasher
 from edgeq.device.flashing.rom import rom_on
 from edgeq.device.link import NoAnswerError
-from edgeq.device.ports import no_port
+from edgeq.device.ports import no_port, own_ports
 from edgeq.errors import EdgeqError
 from edgeq.hardware.board import Board
 from edgeq.plan.image import Image
@@ -44,6 +46,11 @@ class Flasher(BaseFlasher):
 
     def flash(self, methods: list[str]) -> str:
         first_port = self.connection.port
+        if self._is_running_pico and self.connection.is_ambiguous and self._own_drives():
+            raise EdgeqError(
+                f"Several boards are connected, on {first_port} and as "
+                f"{self._own_drives()[0].path}. Choose one with --port or --drive."
+            )
         method = self._by_port(methods) or self._by_drive(methods)
         if method is None:
             lines = [f"  {obstacle}" for obstacle in self._obstacles]
@@ -52,9 +59,24 @@ class Flasher(BaseFlasher):
             raise EdgeqError("\n".join([f"There is no way to flash {self.board.name}:", *lines]))
         if not self.verified:
             self._confirm_start(method)
-        if self.connection.port != first_port:
+        if first_port and self.connection.port not in (first_port, None):
             self.notes.append(f"The port {first_port} is now {self.connection.port}.")
         return method
+
+    @property
+    def _has_own_usb(self) -> bool:
+        """Whether the chip's one USB port is either a drive or a serial port, and never both."""
+        return self.board.family.uf2_family is not None
+
+    @property
+    def _is_running_pico(self) -> bool:
+        return self._has_own_usb and self.connection.is_on_own_port
+
+    def _own_drives(self) -> list[Drive]:
+        """A drive that the user named may not be there yet."""
+        with suppress(EdgeqError):
+            return [drive for drive in self.connection.drives() if drive.suits(self.board)]
+        return []
 
     def _by_port(self, methods: list[str]) -> str | None:
         """Tries the serial routes. Any route needs the port to open, to check its result."""
@@ -121,8 +143,9 @@ class Flasher(BaseFlasher):
         if agent.hello.code_crc != self.firmware.code_crc:
             if (
                 may_use_drive
+                and not self._has_own_usb
                 and not self.connection.may_be_anothers_drive
-                and any(drive.suits(board) for drive in self.connection.drives())
+                and self._own_drives()
             ):
                 return False
             self.notes.append(
@@ -136,7 +159,7 @@ class Flasher(BaseFlasher):
         if "drive" not in methods:
             return None
         name = self.board.family.drive_file
-        if not (drives := self.connection.drives()):
+        if not (drives := self._wanted_drives()):
             button = " with BOOTSEL held down" if name.endswith(".uf2") else ""
             self._obstacles.append(
                 self.connection.refusal_advice()
@@ -144,7 +167,7 @@ class Flasher(BaseFlasher):
                 "carries data, and mount its drive or name it with --drive."
             )
             return None
-        if self.connection.may_be_anothers_drive:
+        if self.connection.may_be_anothers_drive and not self._has_own_usb:
             paths = ", ".join(str(drive.path) for drive in drives)
             self._obstacles.append(
                 f"Several boards may be connected, and nothing says which drive belongs to "
@@ -152,9 +175,29 @@ class Flasher(BaseFlasher):
             )
             return None
         drive, data = choose_drive(drives, self.board), self.firmware.drive_file
+        other_ports = own_ports(self.board)
         if not write_to_drive(drive, name, data, self.progress, self.connection.pause):
             self.notes.append(f"The drive {drive.path} gave no sign that it took the file.")
+        if self._has_own_usb and self.board.usb_ids and not self.connection.is_on_named_adapter:
+            self.connection.adopt_new_port(other_ports, START_SECONDS)
         return "drive"
+
+    def _wanted_drives(self) -> list[Drive]:
+        """A running Pico is first restarted as a drive, unless --drive names another."""
+        others = self._own_drives()
+        if not self._is_running_pico or (others and self.connection.is_drive_named):
+            return self.connection.drives()
+        self.connection.enter_boot_rom()
+        deadline = time.monotonic() + START_SECONDS
+        while time.monotonic() < deadline:
+            self.connection.pause()
+            if new := [drive for drive in self._own_drives() if drive not in others]:
+                return new
+        self._obstacles.append(
+            f"The board on {self.connection.port} was told to restart as a drive, and none came. "
+            "If this system mounts no drives by itself, mount it and repeat the command."
+        )
+        return []
 
     def _confirm_start(self, method: str) -> None:
         """The new firmware must answer, with the CRCs that it computed over its own flash."""

@@ -1,8 +1,7 @@
 """The microcontrollers that edgeq has a port for, with one module for each family."""
 
 from edgeq.hardware.chips import Chip
-from edgeq.hardware.families import nrf52, rp2040, stm32f4, stm32l4
+from edgeq.hardware.families import nrf52, rp2, stm32f4, stm32h7, stm32l4
 
-CHIPS: dict[str, Chip] = {
-    chip.name: chip for module in (stm32f4, stm32l4, nrf52, rp2040) for chip in module.CHIPS
-}
+_MODULES = stm32f4, stm32l4, stm32h7, nrf52, rp2
+CHIPS: dict[str, Chip] = {chip.name: chip for module in _MODULES for chip in module.CHIPS}

@@ -7,7 +7,7 @@ from edgeq.hardware.families import stm32
 FAMILY = Family(
     name="stm32f4",
     core=CORTEX_M4,
-    folders=("cortex_m", "stm32_common", "stm32f4"),
+    folders=("cortex_m", "stm32_common", "stm32_flash", "stm32f4"),
     flash_start=stm32.FLASH_START,
     sector_kib=(16, 16, 16, 16, 64, 128),
     min_mhz=48,
