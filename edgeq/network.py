@@ -203,6 +203,25 @@ class Constant(Layer):
 
 
 @dataclass(frozen=True, eq=False)
+class Recall(Layer):
+    """What a variable held when the run began. The variables are the network's state."""
+
+    variable: int
+    initial: Values
+    """What it holds before the first run of a stream."""
+
+
+@dataclass(frozen=True, eq=False)
+class Store(Layer):
+    """Gives a variable its value for the next run. Nothing reads its output.
+
+    What a Recall gives is never a Store's input, nor an output of the network.
+    """
+
+    variable: int
+
+
+@dataclass(frozen=True, eq=False)
 class Pairwise(Layer):
     """Combines two tensors of integers, or two of floats. A size of one is repeated."""
 
@@ -294,6 +313,10 @@ class Network:
     def output_offsets(self) -> list[int]:
         """Where each output starts in the caller's bytes, and then where the last one ends."""
         return [0, *itertools.accumulate(t.size * t.dtype.itemsize for t in self.outputs)]
+
+    @cached_property
+    def has_state(self) -> bool:
+        return any(isinstance(layer, Recall) for layer in self.layers)
 
     def split_outputs(self, data: NDArray[np.uint8]) -> list[Values]:
         """Each output's elements, from the bytes along the last axis of `data`."""

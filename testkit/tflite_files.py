@@ -57,7 +57,25 @@ class File:
             operator.builtinOptionsType = getattr(schema.BuiltinOptions, f"{options}Options")
             operator.builtinOptions = getattr(schema, f"{options}OptionsT")(**fields)
         self.graph.operators.append(operator)
-        return operator.outputs[-1]
+        return operator.outputs[-1] if shapes else None
+
+    def _handle(self, name):
+        handle = self.op("VAR_HANDLE", [], (), "VarHandle", sharedName=name, container="")
+        self.graph.tensors[handle].type = schema.TensorType.RESOURCE
+        return handle
+
+    def variable(self, name, initial=None, **options):
+        """Its handle. `options` are those of the tensor of its `initial` value."""
+        if initial is not None:
+            main = self.graph
+            if len(self.model.subgraphs) == 1:
+                self.op("CALL_ONCE", [], [], "CallOnce", initSubgraphIndex=1)
+                self.model.subgraphs.append(schema.SubGraphT(tensors=[], operators=[]))
+            self.graph = self.model.subgraphs[1]
+            value = self.tensor(initial.shape, data=initial, **options)
+            self.op("ASSIGN_VARIABLE", [self._handle(name), value], [])
+            self.graph = main
+        return self._handle(name)
 
     def save(self, path, *outputs):
         self.graph.outputs, builder = list(outputs), flatbuffers.Builder()
@@ -67,13 +85,21 @@ class File:
 
 
 def litert_output(path, sample):
+    return litert_stream(path, [sample])[0]
+
+
+def litert_stream(path, samples):
+    """The first output for each of the samples, in turn."""
     interpreter = litert.Interpreter(
         str(path), experimental_op_resolver_type=litert.OpResolverType.BUILTIN_REF
     )
     interpreter.allocate_tensors()
-    interpreter.set_tensor(0, sample)
-    interpreter.invoke()
-    return interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+    outputs = []
+    for sample in samples:
+        interpreter.set_tensor(0, sample)
+        interpreter.invoke()
+        outputs.append(interpreter.get_tensor(interpreter.get_output_details()[0]["index"]))
+    return outputs
 
 
 def normal(*shape):

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from edgeq.frontend.advice import INSTEAD
 from edgeq.frontend.onnx_reader import OPSETS
 from edgeq.frontend.tflite_ops import OPERATORS
+from edgeq.frontend.tflite_variables import VARIABLE_OPERATORS
 from edgeq.ops.reading.constants import FOLDS
 from edgeq.ops.reading.table import HANDLERS, SUPPORTED
 
@@ -29,6 +30,7 @@ def main() -> None:
     print(f"\n{textwrap.fill(f'On constants alone: {on_constants}.', 100)}")
     tflite = f"These have the limits of their ONNX forms: {listed(OPERATORS)}."
     print(f"\n## TFLite\n\n{textwrap.fill(tflite, 100)}")
+    print(f"\nFor [state](streaming.md#models-with-state): {listed(VARIABLE_OPERATORS)}.")
     print("\n## Not supported\n\n| Operators | Instead |\n|---|---|")
     for operators, advice in INSTEAD.items():
         print(f"| {listed(operators.split())} | {advice} |")

@@ -43,7 +43,11 @@ def run_batches(
     progress: Progress | None,
 ) -> dict[str, Floats]:
     """`runner_for` is asked for `shaped`, or for its unscaled form where a batch holds floats that
-    no raw value gives."""
+    no raw value gives. The samples of a model with state are one stream, in order."""
+    if shaped.network.has_state:
+        threads = 1
+        if shaped.unscaled and not all(map(shaped.input.can_encode, samples.batches())):
+            shaped = shaped.unscaled
     outputs = {x.name: np.empty((len(samples), *x.shape), np.float32) for x in shaped.outputs}
     done = 0
 

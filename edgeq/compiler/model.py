@@ -185,16 +185,18 @@ class CompiledModel:
         if not isinstance(samples, Dataset):
             samples = plain_floats(samples, self.spec, "input") or self.open_inputs(samples)
         shaped = self.profile.at(samples.shape)
+        runners = {} if shaped.network.has_state else self._host_runners
 
         def runner_for(lowered: Lowered) -> BatchRunner:
-            if (network := lowered.network) not in self._host_runners:
+            if (network := lowered.network) not in runners:
                 _, host = open_host(network, self.planning if lowered is shaped else None)
-                self._host_runners[network] = BatchRunner(
+                run = host.new_stream() if network.has_state else host.run_samples
+                runners[network] = BatchRunner(
                     lowered,
-                    lambda x: host.run_samples(np.ascontiguousarray(x, network.input_dtype)),
+                    lambda x: run(np.ascontiguousarray(x, network.input_dtype)),
                     fast_encoder(lowered),
                 )
-            return self._host_runners[network]
+            return runners[network]
 
         return run_batches(shaped, samples, runner_for, thread_limit(), progress)
 

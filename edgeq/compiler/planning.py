@@ -17,6 +17,7 @@ from edgeq.plan.image import Image, write_plans
 from edgeq.plan.planner import Plan, Planner, io_buffer_bytes
 from edgeq.plan.preferences import sharing_weights
 from edgeq.plan.shapes import Coverage, plan_at
+from edgeq.plan.state import StateLayout
 from edgeq.plan.trade import RamChoice, ram_choices
 from edgeq.plan.tuning import Device, entries_for, tuned
 from edgeq.report.summary import fit
@@ -63,6 +64,10 @@ def device_of(board: McuBoard) -> Device:
     return Device(board.chip_name, board.core.name, board.clock_mhz)
 
 
+def _beside_the_arena(network: Network) -> int:
+    return io_buffer_bytes(network) + StateLayout.of(network).size
+
+
 def plan_for(
     network: Network, target: McuBoard | str | None, planning: Planning | None = None
 ) -> tuple[Plan, Image]:
@@ -74,7 +79,7 @@ def plan_for(
     shapes = planning.profile.plans if planning.profile else [(network, Coverage.exact(network))]
     limits = [] if planning.ram is None else [planning.ram]
     if isinstance(target, McuBoard):
-        limits.append(target.work_room - max(io_buffer_bytes(x) for x, _ in shapes))
+        limits.append(target.work_room - max(_beside_the_arena(x) for x, _ in shapes))
     limit = min(limits, default=None)
     core = target.core.name if isinstance(target, McuBoard) else target or DEFAULT_CORE
 
@@ -107,7 +112,7 @@ def choices_for(
     if board is None:
         return ram_choices(Planner(network), None)
     return ram_choices(
-        Planner(network, board.core.name), board.work_room - io_buffer_bytes(network)
+        Planner(network, board.core.name), board.work_room - _beside_the_arena(network)
     )
 
 

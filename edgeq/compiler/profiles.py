@@ -47,6 +47,8 @@ class Profile:
         if self._has_range and self._kind == RANGE:
             self._exact = []
         self.is_plain = not self._has_range and len(self._exact) == 1
+        if graph.updates and not self.is_plain:
+            raise EdgeqError(f"The model {title} has state, which suits one shape. Give only one.")
 
     def _check(self, given: Sequence[int], batch: int, has_rank: bool) -> None:
         if not has_rank or not all(isinstance(size, int) and 0 < size < 2**31 for size in given):

@@ -105,6 +105,11 @@ class BoardRuntime(DeviceRuntime):
     def read_output(self) -> bytes:
         return self.read_arena(self._header["arena_bytes"], self._header["output_bytes"])
 
+    def read_state(self, offset: int, size: int) -> bytes:
+        header = self._header
+        end = header["arena_bytes"] + max(header["input_bytes"], header["output_bytes"])
+        return self.read_arena(round_up(end, 4) + offset, size)
+
 
 class EngineRuntime(DeviceRuntime):
     """The engine on an FPGA. Addresses count words of its main memory."""

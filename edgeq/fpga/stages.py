@@ -22,6 +22,8 @@ from edgeq.network import (
     Layer,
     Network,
     Pool,
+    Recall,
+    Store,
     SumPool,
     Tensor,
     Threshold,
@@ -71,6 +73,8 @@ def cannot_run(name: str, cause: object) -> str:
 
 
 def _layer_problem(layer: Layer, before: Tensor) -> str | None:
+    if isinstance(layer, Recall | Store):
+        return "it keeps state. Use the model over a whole window, or a microcontroller."
     if isinstance(layer, FloatConv | FloatMap) or layer.output.is_float:
         return "it is in float. Quantize its input and its weights."
     if layer.inputs != (before,):

@@ -7,7 +7,6 @@ INSTEAD = {
     "LSTM GRU RNN Loop Scan WHILE *_SEQUENCE_LSTM *_SEQUENCE_RNN SVDF": (
         "Recurrent layers and loops do not run. Use 1-D convolutions over a window of time."
     ),
-    "VAR_HANDLE READ_VARIABLE": "Convert the model without state, over a window of time.",
     "LayerNormalization InstanceNormalization GroupNormalization LRN": "Use BatchNormalization.",
     "*DynamicQuantize* *MatMulInteger* ConvInteger *QLinear* *QGemm": (
         "Dynamic quantization and QOperator models do not run. Quantize statically, to "

@@ -83,6 +83,8 @@ class Graph:
     """The input's axes whose size the file left open, once `at` has given them one."""
     lowest_byte: int | None = None
     """0 or -128, where the input is plain uint8 or int8 and not float."""
+    updates: tuple[str, ...] = ()
+    """The outputs of the nodes that assign its variables, which last from one run to the next."""
 
     def taking(self, dtype: np.dtype[Any]) -> "Graph":
         """The same graph for an input of that type. Bytes are raw data with no scaling."""

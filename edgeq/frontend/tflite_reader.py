@@ -7,6 +7,7 @@ values that have been through a QuantizeLinear and DequantizeLinear pair.
 import struct
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from edgeq.frontend.names import with_short_names
 from edgeq.frontend.tflite_dilation import inside_a_dilation
 from edgeq.frontend.tflite_operator import Operator, RefusedError
 from edgeq.frontend.tflite_ops import OPERATORS
+from edgeq.frontend.tflite_variables import VARIABLE_OPERATORS, Variables
 
 _TYPE = tflite.TensorType
 _DTYPES = {
@@ -78,6 +80,8 @@ class _Reader:
         self.dilations: dict[int, list[int]] = {}
         """The blocks along each side of the tensors that SPACE_TO_BATCH_ND has divided."""
         self._title, self._bytes, self._taken = "input", 0, 0
+        self._variables: Variables
+        self._refused_updates: list[str] = []
 
     def graph(self) -> Graph:
         subgraph = self._subgraph
@@ -88,6 +92,7 @@ class _Reader:
             raise InvalidError(
                 f"has an input of shape {shape}. Give it a batch axis and one to three more."
             )
+        self._variables = Variables(name)
         self._define(inputs[0], self.from_tflite(name, len(shape)), LiteRtKernel("other"))
         check_node_count(subgraph.OperatorsLength())
         operators = [("input", self._taken_nodes())]
@@ -101,11 +106,16 @@ class _Reader:
             real = self.as_tflite(tensor)
             self._nodes.append(Node(output, "Identity", (real,), (output,), {}))
             operators.append(("output", self._taken_nodes()))
+        self._title = "state"
+        updates = self._variables.updates(self)
+        operators += [("state", [node]) for node in self._taken_nodes()]
         named = with_short_names(operators, needs_one=lambda _: True)
-        nodes = needed_in_order(named, {"", name, *self._constants}, names)
+        needed = *names, *updates, *self._refused_updates
+        nodes = needed_in_order(named, {"", name, *self._constants}, needed)
         varying = set(self.unknown_axes(inputs[0])) - {0}
         sizes = tuple(0 if axis in varying else size for axis, size in enumerate(shape))
         graph = Graph(nodes, self._constants, name, sizes, names, None, _OPSET, True)
+        graph = replace(graph, updates=updates)
         return graph if self.quantization(inputs[0]) else graph.taking(self.dtype(inputs[0]))
 
     def _taken_nodes(self) -> list[Node]:
@@ -133,7 +143,7 @@ class _Reader:
             self._check_tensor(tensor)
         self._title = self._name(outputs[0]) if outputs else kind
         try:
-            if kind not in OPERATORS:
+            if kind not in OPERATORS and kind not in VARIABLE_OPERATORS:
                 kind = (code.CustomCode() or b"").decode(errors="replace") or kind
                 raise RefusedError(f"this operator is not supported. {advice_for(kind)}")
             self._translate(Operator(self, kind, inputs, outputs, operator.BuiltinOptions()))
@@ -141,6 +151,9 @@ class _Reader:
             self._reals |= {tensor: f"refused {tensor}" for tensor in outputs}
             reads = tuple(self._reals[tensor] for tensor in inputs if tensor in self._reals)
             writes = tuple(self._reals[tensor] for tensor in outputs)
+            if kind in VARIABLE_OPERATORS and not outputs:  # no output would lead to it
+                writes = (f"\0refused {len(self._nodes)}",)
+                self._refused_updates += writes
             self._nodes.append(Node(self._title, kind, reads, writes, {}, str(refusal)))
         return str(kind)
 
@@ -155,6 +168,8 @@ class _Reader:
 
     def _translate(self, op: Operator) -> None:
         try:
+            if op.kind in VARIABLE_OPERATORS:
+                return self._with_variables(op)
             is_shaped = all(self.shape(x) or self.dtype(x) in ("<i4", "<i8") for x in op.outputs)
             if not is_shaped and any(self.shape(x) for x in op.inputs if x >= 0):
                 raise RefusedError(
@@ -169,6 +184,31 @@ class _Reader:
                 "edgeq has no way to apply it with these options and inputs. See docs/operators.md "
                 "for the forms that run."
             ) from None
+
+    def _with_variables(self, op: Operator) -> None:
+        if op.kind == "VAR_HANDLE":
+            self._variables.declare(op)
+        elif op.kind == "READ_VARIABLE":
+            self._define(op.outputs[0], self._variables.read(op), None)
+        elif op.kind == "ASSIGN_VARIABLE":
+            self._variables.assign(op)
+        else:
+            self._initialize(op.options("CallOnce").InitSubgraphIndex())
+
+    def _initialize(self, number: int) -> None:
+        """Reads the subgraph of CALL_ONCE, whose tensors have numbers of their own."""
+        if self._variables.is_initializing or not 0 < number < self._model.SubgraphsLength():
+            raise InvalidError(_DAMAGED)
+        outer = self._subgraph, self._reals, self._arrays
+        self._subgraph, self._reals, self._arrays = self._model.Subgraphs(number), {}, {}
+        self._variables.is_initializing = True
+        try:
+            check_node_count(len(self._nodes) + self._subgraph.OperatorsLength())
+            for index in range(self._subgraph.OperatorsLength()):
+                self._read_operator(self._subgraph.Operators(index))
+        finally:
+            self._variables.is_initializing = False
+            self._subgraph, self._reals, self._arrays = outer
 
     def _name(self, tensor: int) -> str:
         name: bytes = self._subgraph.Tensors(tensor).Name() or b""
@@ -253,8 +293,8 @@ class _Reader:
         if tensor not in self._reals:
             if (array := self.array(tensor)) is None:
                 raise RefusedError(
-                    "it reads a variable, or weights in another file. Convert the model without "
-                    "state, as one file."
+                    "it reads a tensor that nothing computes, or weights in another file. Convert "
+                    "the model again, as one file."
                 )
             if quantization := self.quantization(tensor):
                 scale, zero, axis = quantization

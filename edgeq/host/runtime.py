@@ -1,5 +1,9 @@
 """One image, opened by the C runtime on the host, with an arena and state of its own."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -56,12 +60,18 @@ class HostRuntime:
     def run_samples(self, samples: Values) -> NDArray[np.uint8]:
         """Runs the samples as one stream, from the initial state. Each call takes new memory and
         releases the GIL, so threads may call it at once."""
+        return self.new_stream()(samples) if len(self._state) else self._run(self._model, samples)
+
+    def new_stream(self) -> Callable[[Values], NDArray[np.uint8]]:
+        """A function that runs one stream's next samples. It has a state of its own."""
+        model = self._ffi.new("eq_model *", self._model[0])
+        state = self._ffi.new("uint32_t[]", len(self._state))
+        self._check(self._c.eq_reset(model, state, 4 * len(state)))
+        return partial(self._run, model, state=state)
+
+    def _run(self, model: Any, samples: Values, state: object = None) -> NDArray[np.uint8]:
+        """`state` is the memory that `model` points to, which must stay alive."""
         c, view = self._c, self._ffi.from_buffer
-        model = self._model
-        if len(self._state):
-            model = self._ffi.new("eq_model *", model[0])
-            state = np.empty(len(self._state), np.uint32)
-            self._check(c.eq_reset(model, view(state), state.nbytes))
         assert samples.nbytes == len(samples) * c.eq_input_bytes(model)
         outputs = np.empty((len(samples), c.eq_output_bytes(model)), np.uint8)
         arena = np.empty(len(self._arena), np.uint32)
@@ -74,6 +84,9 @@ class HostRuntime:
 
     def read_arena(self, offset: int, size: int) -> bytes:
         return bytes(self._ffi.buffer(self._arena)[offset : offset + size])
+
+    def read_state(self, offset: int, size: int) -> bytes:
+        return bytes(self._ffi.buffer(self._state)[offset : offset + size])
 
     def read_output(self) -> bytes:
         return bytes(self._ffi.buffer(self._output))

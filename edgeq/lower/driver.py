@@ -23,8 +23,10 @@ from edgeq.lower.raw_input import with_raw_input
 from edgeq.lower.rearranging import lower_rearrange
 from edgeq.lower.simplify import simplify
 from edgeq.lower.values import Value
+from edgeq.lower.variables import apart_from_state, lower_assign, lower_read
 from edgeq.network import Network, Tensor
 from edgeq.ops import (
+    AssignVariable,
     Blend,
     Combine,
     Elementwise,
@@ -34,6 +36,7 @@ from edgeq.ops import (
     Pooling,
     Quantize,
     Rank,
+    ReadVariable,
     Rearrange,
     Reduce,
     Softmax,
@@ -99,6 +102,10 @@ def lower_op(state: Lowering, op: GraphOp) -> Value:
             return lower_inner_softmax(state, op)
         case Rank():
             return lower_rank(state, op)
+        case ReadVariable():
+            return lower_read(state, op)
+        case AssignVariable():
+            return lower_assign(state, op)
         case _:
             assert_never(op)
 
@@ -197,6 +204,7 @@ def _output(state: Lowering, name: str, tensors: dict[Tensor, str]) -> OutputCod
     tail = tail_of(state, name, name)
     value = tail.source
     tensor, line = value.terms[0][0], value.chain.line(value.shape[2])
+    tensor = apart_from_state(state, name, tensor)
     tensors.setdefault(tensor, name)
     scaling = float(line.gain[0]), float(line.offset[0])
     number = list(tensors).index(tensor)

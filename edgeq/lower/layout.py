@@ -14,6 +14,7 @@ import numpy as np
 from edgeq.lower.coding import InputCoding
 from edgeq.network import Gather, Network
 from edgeq.ops import (
+    AssignVariable,
     Blend,
     Combine,
     Elementwise,
@@ -23,6 +24,7 @@ from edgeq.ops import (
     Pooling,
     Quantize,
     Rank,
+    ReadVariable,
     Rearrange,
     Reduce,
     Softmax,
@@ -56,7 +58,7 @@ def first_map(ops: Iterable[GraphOp], name: str, shape: SampleShape) -> Index | 
                 kept = [axis for axis in range(inputs[0].ndim) if axis + 1 not in op.axes]
                 if len(kept) == 1:  # a global pool, or a resized map
                     return np.moveaxis(inputs[0], kept[0], 0)
-            case Softmax() | InnerSoftmax() | Rank():
+            case Softmax() | InnerSoftmax() | Rank() | ReadVariable() | AssignVariable():
                 pass
             case _:
                 assert_never(op)

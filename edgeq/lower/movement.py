@@ -9,7 +9,7 @@ from edgeq.csource import FORMAT
 from edgeq.lower.context import Lowering
 from edgeq.lower.forms import in_floats, one_term, with_common_scale
 from edgeq.lower.values import Activation, channels_first, whole
-from edgeq.network import Gather, Tensor
+from edgeq.network import Gather, Recall, Tensor
 from edgeq.ops.budget import check_size, map_shape
 from edgeq.ops.chain import Chain
 from edgeq.ops.grids import Floats
@@ -127,6 +127,8 @@ def moved(
     starts = np.cumsum([0, *(value.index.size for value in values)])
     index = move([value.index + start for value, start in zip(values, starts, strict=False)])
     sources = _channels_of(values, index)
+    if any(isinstance(state.made.get(value.terms[0][0]), Recall) for value in values):
+        sources = sources % values[0].shape[2]  # a variable's channels go on in the new rows
     is_last = (
         not is_channels_first
         and not _is_unmixed(sources)

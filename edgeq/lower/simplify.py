@@ -6,7 +6,7 @@ import numpy as np
 
 from edgeq.lower.dead_channels import without_dead_channels
 from edgeq.lower.padding import with_pads_folded
-from edgeq.network import Conv, Layer, Network, Pool, Tensor, Threshold, sums_tensor
+from edgeq.network import Conv, Layer, Network, Pool, Recall, Store, Tensor, Threshold, sums_tensor
 
 
 def simplify(network: Network, any_size: bool = False) -> Network:
@@ -43,7 +43,7 @@ def _without_unused_layers(network: Network) -> Network:
     """Drops what no output needs, such as a Concat that its reader took apart again."""
     needed, layers = set(network.outputs), []
     for layer in reversed(network.layers):
-        if layer.output in needed:
+        if layer.output in needed or isinstance(layer, Recall | Store):
             needed.update(layer.inputs)
             layers.append(layer)
     return replace(network, layers=tuple(reversed(layers)))

@@ -8,6 +8,7 @@ from edgeq.ops import moves
 from edgeq.ops.chain import Chain
 from edgeq.ops.sweep import Sweep
 from edgeq.ops.types import (
+    AssignVariable,
     Blend,
     Combine,
     Elementwise,
@@ -21,6 +22,7 @@ from edgeq.ops.types import (
     Pooling,
     Quantize,
     Rank,
+    ReadVariable,
     Rearrange,
     Reduce,
     Softmax,
@@ -30,6 +32,7 @@ from edgeq.ops.types import (
 )
 
 __all__ = [
+    "AssignVariable",
     "Blend",
     "Chain",
     "Combine",
@@ -44,6 +47,7 @@ __all__ = [
     "Pooling",
     "Quantize",
     "Rank",
+    "ReadVariable",
     "Rearrange",
     "Reduce",
     "Softmax",

@@ -304,10 +304,27 @@ class Rank(_Op):
         )
 
 
+@dataclass(frozen=True, eq=False)
+class ReadVariable(_Op):
+    """What a variable held when the run began. It has the model's input only to depend on it."""
+
+    variable: int
+    initial: Array
+    lowest: int | None
+    """0 or -128 for a variable of bytes, and None for one of floats."""
+
+
+@dataclass(frozen=True, eq=False)
+class AssignVariable(_Op):
+    """Gives a variable its first input for the next run. The second is what that `read` gave."""
+
+    read: ReadVariable
+
+
 FloatOp = Linear | Elementwise | Sum | Combine | Blend | Rearrange | Pooling | Reduce | InnerSoftmax
 Op = FloatOp | FakeQuant | Stepped
 """What the quantizer and training work on."""
-GraphOp = FloatOp | Quantize | Truncate | Softmax | Rank
+GraphOp = FloatOp | Quantize | Truncate | Softmax | Rank | ReadVariable | AssignVariable
 """What a Graph is read into, and the lowering works on."""
 HostOp = Elementwise | Rearrange | Quantize | Softmax | Rank
 """What may follow a Network's output. The host computes it, or an export's decoder."""

@@ -1,6 +1,6 @@
 """The size and the lifetime of each tensor's buffer."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from edgeq.network import Tensor
@@ -22,10 +22,13 @@ def lifetimes(operations: Sequence[Operation]) -> dict[Tensor, Buffer]:
 
 
 def tensor_buffers(
-    operations: Sequence[Operation], cascades: Sequence[Cascade] = ()
+    operations: Sequence[Operation],
+    cascades: Sequence[Cascade] = (),
+    state: Collection[Tensor] = (),
 ) -> tuple[dict[Tensor, Buffer], dict[Tensor, Tensor]]:
-    """The buffers, and for each tensor the one whose buffer it lies in, which is mostly itself."""
-    buffers = lifetimes(operations)
+    """The buffers, and for each tensor the one whose buffer it lies in, which is mostly itself.
+    The tensors of the `state` have none."""
+    buffers = {x: buffer for x, buffer in lifetimes(operations).items() if x not in state}
     for cascade in cascades:
         rings, numbers = cascade.rings, cascade.numbers
         for tensor in {
@@ -40,7 +43,8 @@ def tensor_buffers(
     owners = {tensor: tensor for tensor in buffers}
     cascaded = {number for cascade in cascades for number in cascade.numbers}
     for number, operation in enumerate(operations):
-        spent = (owners[x] for x in operation.overwritable if buffers[owners[x]].last == number)
+        read = (owners[x] for x in operation.overwritable if x not in state)
+        spent = (owner for owner in read if buffers[owner].last == number)
         owner, output = next(spent, None), operation.output
         if owner and number not in cascaded and owners[output] is output:
             buffers[owner] = replace(buffers[owner], last=buffers.pop(output).last)

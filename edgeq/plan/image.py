@@ -10,8 +10,9 @@ from edgeq.plan.image_writer import pack_image, seal
 from edgeq.plan.kernel_list import names_of, numbers_in
 from edgeq.plan.layout import layout_of
 from edgeq.plan.planner import Plan, io_bytes
-from edgeq.plan.records import PlanRecord, TensorRecord
+from edgeq.plan.records import Fill, PlanRecord, TensorRecord
 from edgeq.plan.shapes import Coverage
+from edgeq.plan.state import initial_patterns
 from edgeq.plan.step_records import step_record
 
 __all__ = ["Image", "plan_record", "seal", "write_image", "write_plans"]
@@ -63,10 +64,13 @@ class Image:
 
 
 def plan_record(plan: Plan, coverage: Coverage) -> PlanRecord:
-    numbers = {tensor: number for number, tensor in enumerate(plan.offsets)}
+    numbers = {tensor: number for number, tensor in enumerate([*plan.offsets, *plan.state.offsets])}
     shapes = {x: link.ring_shape for cascade in plan.cascades for x, link in cascade.rings.items()}
-    tensors = (
+    tensors = [
         TensorRecord(layout_of(x), shapes.get(x, x.shape), at) for x, at in plan.offsets.items()
+    ]
+    tensors += (
+        TensorRecord(layout_of(x), x.shape, at, True) for x, at in plan.state.offsets.items()
     )
     shrinks = [coverage.shrinks[tensor] for tensor in plan.offsets] if coverage.shrinks else []
     return PlanRecord(
@@ -92,4 +96,5 @@ def write_plans(plans: Sequence[tuple[Plan, Coverage]], version: int | None = No
     hold the plans."""
     digest, *others = (plan.network.digest() for plan, _ in plans)
     model_hash = hashlib.sha256(b"".join([digest, *others])).digest()[:8] if others else digest
-    return Image(pack_image([plan_record(*both) for both in plans], model_hash, version=version))
+    state = [Fill(*both) for both in initial_patterns(plans[0][0].network)]
+    return Image(pack_image([plan_record(*both) for both in plans], model_hash, state, version))

@@ -25,6 +25,15 @@ def qwords(tensor: Tensor) -> int:
     return ceil_div(tensor.size * tensor.bits, 32)
 
 
+def pack(tensor: Tensor, values: Values) -> bytes:
+    """The tensor's words in the arena, for its values as (y, x, channel)."""
+    stored = values.astype(tensor.dtype).ravel()
+    if tensor.bits == 2:
+        fours = np.pad(stored, (0, -stored.size % 4)).reshape(-1, 4)
+        stored = (fours << np.arange(0, 8, 2)).sum(axis=1).astype(np.uint8)
+    return stored.tobytes().ljust(4 * qwords(tensor), b"\0")
+
+
 def unpack(tensor: Tensor, stored: bytes) -> Values:
     """The values, as (y, x, channel), of a tensor's bytes in the arena."""
     values: Values = np.frombuffer(stored, tensor.dtype)

@@ -16,6 +16,7 @@ from edgeq.plan.kernels import CORES, DEFAULT_CORE, Variant, variants_of
 from edgeq.plan.kernels.variant import fastest_within
 from edgeq.plan.layout import round_up
 from edgeq.plan.rows import Cut
+from edgeq.plan.state import StateLayout, with_stores_placed
 from edgeq.plan.thrift import smaller_sizes, thriftiest
 
 _WORTH_CASCADES = 1.1
@@ -73,6 +74,11 @@ class Plan:
         """The planner's estimate of a whole run, at zero wait states. It needs no emulator."""
         return sum(step.estimated_cycles for step in self.steps)
 
+    @cached_property
+    def state(self) -> StateLayout:
+        """The tensors that lie in the state. `offsets` has those of the arena."""
+        return StateLayout.of(self.network)
+
     @property
     def runtime_steps(self) -> list[tuple[Step, ...]]:
         """The steps as the runtime counts them, for which a whole cascade is one."""
@@ -95,7 +101,8 @@ def assemble(
     network: Network, choices: Sequence[tuple[Operation, Variant]], cascades: Sequence[Cascade] = ()
 ) -> Plan:
     """The plan that runs each operation of fuse(network) with the variant given."""
-    tensors, owners = tensor_buffers([operation for operation, _ in choices], cascades)
+    state = StateLayout.of(network).offsets
+    tensors, owners = tensor_buffers([operation for operation, _ in choices], cascades, state)
     links = {i: link for cascade in cascades for i, link in enumerate(cascade.links, cascade.first)}
     cuts = {i: link.variants_like(choices[i][1]) for i, link in links.items()}
     scratch = [
@@ -119,9 +126,11 @@ class Planner:
     """Plans one network for one core, under any limits."""
 
     def __init__(self, network: Network, core: str = DEFAULT_CORE) -> None:
-        self._network, self._core, self._operations = network, core, fuse(network)
+        self._network, self._core = network, core
+        self._operations = with_stores_placed(fuse(network), network)
         self._options = [variants_of(operation, core) for operation in self._operations]
-        buffers = list(tensor_buffers(self._operations)[0].values())
+        state = StateLayout.of(network).offsets
+        buffers = list(tensor_buffers(self._operations, (), state)[0].values())
         self._held = arena.live_bytes(buffers, len(self._operations))
         self._least = self._needs(self._picks(0))
         # The allowance bounds tables that gain little. It never forces a slower kernel.
@@ -192,7 +201,7 @@ class Planner:
         """
         is_thrifty &= not CORES[self._core].costs.shuffle  # a host has memory to spare
         whole = self._with_whole_maps(limit, is_thrifty)
-        if limit is None or not may_cascade:
+        if limit is None or not may_cascade or self._network.has_state:
             return whole
         unlimited = sum(variant.step_cycles for variant in self._picks(self._most))
         is_squeezed = whole.estimated_cycles > _WORTH_CASCADES * unlimited and limit < self._most

@@ -7,6 +7,7 @@ import numpy as np
 
 from edgeq.errors import EdgeqError
 from edgeq.ops import (
+    AssignVariable,
     Chain,
     Combine,
     Elementwise,
@@ -16,6 +17,7 @@ from edgeq.ops import (
     Linear,
     Quantize,
     Rank,
+    ReadVariable,
     Softmax,
     Stepped,
     Sum,
@@ -59,6 +61,11 @@ def without_quantizers(ops: Sequence[GraphOp], outputs: Sequence[str], title: st
 
 def _checked(ops: Iterable[GraphOp], title: str) -> Iterator[RealOp | Quantize]:
     for op in ops:
+        if isinstance(op, ReadVariable | AssignVariable):
+            raise EdgeqError(
+                f"The model {title} keeps state, and quantize takes models without. Run it as it "
+                "is, or give the model over a whole window: `--stream` makes a stream of that."
+            )
         is_narrow = isinstance(op, Quantize) and (
             op.quantizer.rounding is None or op.quantizer.high - op.quantizer.low < _FEWEST_LEVELS
         )

@@ -19,7 +19,9 @@ from edgeq.network import (
     Network,
     Pairwise,
     Pool,
+    Recall,
     Resample,
+    Store,
     SumPool,
     Tensor,
     Threshold,
@@ -28,23 +30,34 @@ from edgeq.network import (
 from edgeq.reference import kernels
 from edgeq.reference.floats import float_map, float_order, softmax
 
+State = dict[int, Values]
+"""The variables by number. An empty one is the initial state, and each run updates it."""
+
 
 def _dtype(tensor: Tensor) -> type[np.float32 | np.int32]:
     return np.float32 if tensor.is_float else np.int32
 
 
-def trace(network: Network, sample: Values) -> dict[Tensor, Values]:
+def trace(network: Network, sample: Values, state: State | None = None) -> dict[Tensor, Values]:
     """Every tensor of the network, for one sample as the runtime takes it."""
     given = sample.reshape(network.input.shape).astype(_dtype(network.input), order="C")
     values: dict[Tensor, Values] = {network.input: given - network.input_low}
+    before, after = dict(state or {}), {} if state is None else state
     for layer in network.layers:
-        values[layer.output] = _run_layer(layer, [values[tensor] for tensor in layer.inputs])
+        inputs = [values[tensor] for tensor in layer.inputs]
+        if isinstance(layer, Recall):
+            initial = layer.initial.astype(_dtype(layer.output), order="C")
+            values[layer.output] = before.get(layer.variable, initial)
+        elif isinstance(layer, Store):
+            values[layer.output] = after[layer.variable] = inputs[0]
+        else:
+            values[layer.output] = _run_layer(layer, inputs)
     return values
 
 
-def run(network: Network, sample: Values) -> NDArray[np.uint8]:
+def run(network: Network, sample: Values, state: State | None = None) -> NDArray[np.uint8]:
     """The bytes of the outputs, as the runtime gives them."""
-    values = trace(network, sample)
+    values = trace(network, sample, state)
     parts = [values[tensor].astype(tensor.dtype).tobytes() for tensor in network.outputs]
     return np.frombuffer(b"".join(parts), np.uint8)
 

@@ -68,7 +68,8 @@ class Fit:
     """The space kept for code, and then the image."""
     flash_limit: int
     ram_bytes: int
-    """The arena, one buffer for input and output, and the reserve for the stack and the agent."""
+    """The arena, any state, one buffer for input and output, and the reserve for the stack and the
+    agent."""
     ram_limit: int
     problems: tuple[str, ...]
     """Why the model does not fit. Empty if it does."""
@@ -168,7 +169,7 @@ def fit(plan: Plan, image: Image, board: McuBoard) -> Fit:
     header = image.header
     buffer = round_up(max(header["input_bytes"], header["output_bytes"]), 4)
     flash = board.code_bytes + len(image.data)
-    ram = board.reserved_ram_bytes + header["arena_bytes"] + buffer
+    ram = board.reserved_ram_bytes + header["arena_bytes"] + buffer + image.state_bytes
     problems = []
     if flash > board.flash_bytes:
         sizes = [

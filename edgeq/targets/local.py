@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NoReturn
 
 import numpy as np
@@ -63,12 +63,13 @@ class HostTarget(_LocalTarget):
 @dataclass(frozen=True)
 class _OpenReference:
     network: Network
+    state: dict[int, Values] = field(default_factory=dict)
     step_count = 0
 
     def run(self, sample: Values) -> NDArray[np.uint8]:
         from edgeq import reference
 
-        return reference.run(self.network, sample)
+        return reference.run(self.network, sample, self.state)
 
     def steps(self, sample: Values) -> NoReturn:
         raise EdgeqError("The reference is what verify compares with. Use --on host, or a board.")

@@ -21,6 +21,7 @@ class Runtime(Protocol):
     def run(self) -> object: ...
     def step(self, index: int) -> object: ...
     def read_arena(self, offset: int, size: int) -> bytes: ...
+    def read_state(self, offset: int, size: int) -> bytes: ...
     def read_output(self) -> bytes: ...
 
 
@@ -62,6 +63,8 @@ class Session:
             if isinstance(layer, Output):
                 data = self.read_output()[layer.offset :].tobytes()
                 values = np.frombuffer(data, tensor.dtype, tensor.size).reshape(tensor.shape)
+            elif (offset := self.plan.state.offsets.get(tensor)) is not None:
+                values = unpack(tensor, self.runtime.read_state(offset, 4 * qwords(tensor)))
             else:
                 stored = self.runtime.read_arena(self.plan.offsets[tensor], 4 * qwords(tensor))
                 values = unpack(tensor, stored)

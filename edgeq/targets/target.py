@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 
 
 class OpenNetwork(Protocol):
-    """A Network that is ready to run on a target, one sample of input integers at a time."""
+    """A Network that is ready to run on a target, one sample of input integers at a time. With
+    state, the samples are one stream."""
 
     @property
     def network(self) -> Network: ...

@@ -33,9 +33,12 @@ class VerifyResult:
     mismatch: Mismatch | None
 
 
-def first_mismatch(session: OpenNetwork, sample: Values, number: int = 0) -> Mismatch | None:
-    """Runs one sample step by step, and compares what each step wrote."""
-    expected = reference.trace(session.network, sample)
+def first_mismatch(
+    session: OpenNetwork, sample: Values, number: int = 0, state: reference.State | None = None
+) -> Mismatch | None:
+    """Runs one sample step by step, and compares what each step wrote. `state` is the reference's,
+    where the session has run before."""
+    expected = reference.trace(session.network, sample, state)
     for name, kernel, tensor, actual in session.steps(sample):
         if len(differing := np.argwhere(actual != expected[tensor])):
             at = tuple(differing[0].tolist())
@@ -54,10 +57,11 @@ def verify_on(
 ) -> VerifyResult:
     """It stops at the first value that differs."""
     lowered = model.profile.at(samples.shape[1:])
+    state: reference.State = {}
     with target.open(lowered.network, model.planning, port) as session:
         for number in range(len(samples)):
             (sample,) = lowered.input.encode(samples[number : number + 1])
-            if mismatch := first_mismatch(session, sample, number):
+            if mismatch := first_mismatch(session, sample, number, state):
                 break
             if progress:
                 progress(number + 1, len(samples))

@@ -192,7 +192,9 @@ class Reader:
         elif name == "emulate":
             serve_until_ctrl_c(command)
         elif words[0] == "edgeq" and not command.needs_a_shell:
-            assert not PROGRAM.main(with_few_epochs(words[1:]), "edgeq", standalone_mode=False), command.text
+            assert not PROGRAM.main(with_few_epochs(words[1:]), "edgeq", standalone_mode=False), (
+                command.text
+            )
         else:
             if words[0] == "cc":
                 require("cc")

@@ -197,16 +197,6 @@ def test_a_dense_layer_over_a_sequence_whose_shapes_are_computed(tmp_path):
     agrees(file.save(tmp_path / "m.tflite", y))
 
 
-def test_a_sound_file_with_state_is_not_called_damaged(tmp_path):
-    file = File()
-    handle = file.op("VAR_HANDLE", [], (), output={"dtype": np.int32})
-    y = file.op("ADD", [0, file.op("READ_VARIABLE", [handle], INPUT)], INPUT, "Add")
-    file.op("ASSIGN_VARIABLE", [handle, y], INPUT)
-    file.graph.operators[-1].outputs = []
-    with pytest.raises(edgeq.EdgeqError, match=r"READ_VARIABLE\).*without state"):
-        edgeq.load(file.save(tmp_path / "m.tflite", y))
-
-
 def test_split_and_arg_max(tmp_path):
     file = File()
     half = file.op("SPLIT", [np.array(2), 0], [(1, 6, 4, 4)] * 2, "Split", numSplits=2)

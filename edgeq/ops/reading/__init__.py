@@ -37,7 +37,7 @@ def read_ops(graph: Graph) -> ReadOps:
     """Constants are folded into the ops that read them."""
     state, found = Reading(graph), ReadOps({}, {}, {})
     places: list[int] = []
-    kept = set(graph.outputs)
+    kept = {*graph.outputs, *graph.updates}
     for place, node in enumerate(graph.nodes):
         try:
             _read(state, replace(node, name=node.short_name or node.name))

@@ -15,6 +15,7 @@ from edgeq.ops.reading import (
     resizing,
     steps,
     transposed,
+    variables,
     views,
 )
 from edgeq.ops.reading.context import Handler
@@ -138,4 +139,4 @@ HANDLERS = {
     for group in SUPPORTED.values()
     for support in group
     for operator, handler in support.handlers.items()
-}
+} | {"READ_VARIABLE": variables.read, "ASSIGN_VARIABLE": variables.assign}

@@ -6,7 +6,7 @@ import numpy as np
 
 from edgeq.csource import FORMAT
 from edgeq.hardware.cores import KernelCosts
-from edgeq.network import Affine, Layer, Lookup, Mean, Pool, SumPool, Threshold
+from edgeq.network import Affine, Layer, Lookup, Mean, Pool, Store, SumPool, Threshold
 from edgeq.plan.fusion import Input, Operation, Output
 from edgeq.plan.kernels.average import sum_cycles
 from edgeq.plan.kernels.costs import by_core
@@ -27,6 +27,8 @@ def variants(operation: Operation, core: KernelCosts) -> Iterator[Variant]:
             yield variant("input", params)
         case Output():
             yield variant("output", FORMAT.pack("eq_output_params", offset=layer.offset))
+        case Store():
+            yield variant("copy")
         case Pool():
             kernel = "pool_packed" if layer.output.bits == 2 else "pool_direct"
             yield variant(kernel, pack_window(layer.window), pack_bits(layer.minimum))
@@ -61,6 +63,8 @@ def _cycles(layer: Layer, core: KernelCosts) -> float:
             }[output.bits]
         case Output():
             return 80 + output.size * (by_core(core, 1.5, 2.5) if output.is_codes else 5.5)
+        case Store():
+            each = output.bits / 8
         case SumPool() if layer.inputs[0].is_codes:
             return sum_cycles(layer, core) + 10 * output.size
         case Pool() | SumPool():
