@@ -86,7 +86,7 @@ def fcn():
     for scale in 0.8, 0.7:
         x = net.activate(net.conv(x, 24, 1), A2, scale)
     x = net.activate(net.conv(net.concat(net.upsample(x), first), 16, 1), A2, 0.9)
-    return net.model(net.conv(x, 2, 8, (1, 1)))
+    return net.model(net.normalize(net.conv(x, 2, 8, (1, 1))))
 
 
 def _separable(net, x, outputs, stride=1):
@@ -112,16 +112,16 @@ def dscnn():
 
 
 def resnet8():
-    """MLPerf Tiny's picture classifier."""
+    """MLPerf Tiny's picture classifier. Like a converter's, its scales have no round ratios."""
     net = SeededNetwork(3, 32, 32)
     x = net.activate(net.conv(net.input(INT8_RELU), 16, 8), INT8_RELU, 0.04)
     for channels, stride in (16, 1), (32, 2), (64, 2):
         sums = net.conv(x, channels, 8, stride=stride, pads=END_PADS if stride > 1 else None)
         sums = net.conv(net.activate(sums, INT8_RELU, 0.07), channels, 8)
-        branch = net.activate(sums, INT8, 0.03)
+        branch = net.activate(sums, INT8, 0.0317)
         if stride > 1:
-            x = net.activate(net.conv(x, channels, 8, (1, 1), stride), INT8_OFFSET, 0.05)
-        x = net.quantize(net.add(x, branch), INT8_RELU, 0.045 if stride == 1 else 0.02)
+            x = net.activate(net.conv(x, channels, 8, (1, 1), stride), INT8_OFFSET, 0.0473)
+        x = net.quantize(net.add(x, branch), INT8_RELU, 0.0451 if stride == 1 else 0.0209)
         if stride > 1:  # the ReLU leaves about half of these sums
             x = replace(x, mean=1.2, spread=1.7)
     return _int8_head(net, x, 10)

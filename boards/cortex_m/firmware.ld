@@ -2,7 +2,7 @@
 INCLUDE memory.ld
 ENTRY(core_reset)
 
-STACK_BYTES = 2048;
+STACK_BYTES = 2304; /* the rest of RESERVED is for the variables */
 
 SECTIONS
 {

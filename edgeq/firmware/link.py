@@ -1,5 +1,6 @@
 """Builds the ELF file: start-up, the board's port, the serial agent, the runtime and a model."""
 
+import bisect
 import importlib.metadata
 import io
 import tempfile
@@ -130,15 +131,26 @@ def _runtime_objects(flags: list[str], folder: Path) -> list[str]:
 def _link_all_that_fit(board: Board, image: Image, objects: list[str], folder: Path) -> None:
     """Leaves out the newest kernels that `image` does not need, until the code fits its slot."""
     spare = [name for name in wanted_kernels(image) if name not in image.kernels]
-    while True:
-        compile_objects(board_flags(board, image, spare), [_KERNEL_LIST], folder)
+
+    def overflows(count: int) -> bool:
+        compile_objects(board_flags(board, image, spare[:count]), [_KERNEL_LIST], folder)
         try:
             options = "-T", LINKER_SCRIPT, "--gc-sections", "-n"
-            return run_zig(["ld.lld", *options, *objects, "-o", "elf"], folder)
+            run_zig(["ld.lld", *options, *objects, "-o", "linked"], folder)
         except EdgeqError as error:
-            if not spare or "region 'CODE'" not in str(error):
+            if "region 'CODE'" not in str(error):
                 raise
-            spare.pop()
+            return True
+        (folder / "linked").replace(folder / "elf")
+        return False
+
+    # Each link of the bisection that fits has more kernels than those before it.
+    if not bisect.bisect(range(len(spare) + 1), False, key=overflows):
+        raise EdgeqError(
+            f"This model's kernels ({', '.join(image.kernels)}) need more than the "
+            f"{board.family.code_bytes // 1024} KiB that {board.name}'s firmware has for code. "
+            "Use fewer precisions, or `edgeq export --agent` in firmware of your own."
+        )
 
 
 def link_firmware(board: Board, image: Image) -> bytes:

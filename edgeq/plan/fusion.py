@@ -20,6 +20,7 @@ from edgeq.network import (
     Window,
 )
 from edgeq.plan.add_estimate import estimate_of, is_uniform
+from edgeq.plan.ties import without_ties
 
 Finish = Threshold | Affine | None
 
@@ -105,11 +106,10 @@ def _extended(source: Operation, layer: Layer) -> Operation | None:
         return None
     if isinstance(layer, Pool) and is_conv and source.gives_codes and _tiles_its_input(layer):
         return replace(source, pool=layer)
-    if source.finish is None and (
-        (isinstance(layer, Threshold) and not layer.negate.any())
-        or (isinstance(layer, Affine) and layer.input_shifts == (0,))
-    ):
+    if source.finish is None and isinstance(layer, Threshold) and not layer.negate.any():
         return replace(source, finish=layer)
+    if source.finish is None and isinstance(layer, Affine) and layer.input_shifts == (0,):
+        return replace(source, finish=without_ties(layer) if is_conv and is_map else layer)
     return None
 
 

@@ -151,4 +151,4 @@ def test_the_newest_kernels_that_a_model_does_not_need_make_way(monkeypatch):
         has = [f"eq_kernel_{name}" in symbols for name in link.wanted_kernels(image)]
         assert has == sorted(has, reverse=True)
         sizes.append(sum(has))
-    assert len(has) == sizes[0] > sizes[1] >= 16
+    assert len(has) == sizes[0] > sizes[1] > len(image.kernels)

@@ -67,7 +67,7 @@ def test_build_flash_and_bench(tmp_path, name):
     )
     assert (timing.verified, timing.timing, timing.unit) == (True, *counted)
     assert timing.clock_hz == timing.rated_clock_hz, "the firmware fell back to a slower clock"
-    assert 200 < timing.stack_bytes < 1536, "the linker script gives the stack 2,048 bytes"
+    assert 200 < timing.stack_bytes < 1536, "the linker script gives the stack 2,304 bytes"
     assert sum(layer.seconds for layer in timing.layers) == pytest.approx(timing.seconds, rel=0.01)
 
 

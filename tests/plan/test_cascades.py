@@ -100,18 +100,26 @@ def test_an_export_that_takes_its_input_by_rows_passes_its_self_test(wide_start,
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("board", "core"), [("stm32", "cortex-m4"), ("pico", "cortex-m0plus")])
-def test_the_deepest_calls_leave_room_on_the_stack(board, core):
-    """Those are a loop's, of an add, of the table kernel, of the affine op for a doubtful sum."""
-    maker = Maker(0, (24, 16, 16), 3)
-    maker.same_conv(16, 1, 1)
+@pytest.mark.parametrize(
+    ("kernel", "high", "bits"), [("conv_table", 3, 1), ("depthwise_direct", 255, 8)]
+)
+def test_the_deepest_calls_leave_room_on_the_stack(board, core, kernel, high, bits):
+    """Those are a loop's, of an add, of a convolution, of the affine op for a doubtful sum."""
+    maker = Maker(0, (64, 16, 16), high)
+    if high == 3:
+        maker.same_conv(16, 1, 1)
     branch, maker.last = maker.last, maker.input
-    maker.same_conv(16, 1)
-    maker.add_codes(branch, 3)
-    case = Case(plan(maker.network(), 20 * 1024, core), maker.samples[:1])
+    maker.same_conv(16, bits, is_depthwise="depthwise" in kernel)
+    if high == 255:
+        maker.affine(high=255)
+    maker.add_codes(branch, high, is_uniform=high == 255)
+    maker.same_conv(4, bits, 1, 2)
+    maker.threshold(levels=3)
+    case = Case(plan(maker.network(), 16 * 1024, core), maker.samples[:1])
     (step,) = [x for x in case.plan.steps if x.operation.added]
     assert step.link
-    assert step.variant.kernel == "conv_table"
+    assert step.variant.kernel == kernel
     case.check(runtime := emulated_runtime(case.image, board))
     runtime.write_input(bytes(maker.input.size))
     peak = runtime.run().peak_stack
-    assert peak < 2048 - 128, "the linker script gives the stack 2,048 bytes"
+    assert peak < 2304 - 128, "the linker script gives the stack 2,304 bytes"

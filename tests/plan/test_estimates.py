@@ -5,6 +5,7 @@ import pytest
 
 from edgeq.network import Conv, Window, sums_tensor
 from edgeq.plan.image import write_image
+from edgeq.plan.layout import qwords
 from edgeq.plan.planner import plan
 from testkit.boards import emulated_runtime
 from testkit.networks import Maker, random_case
@@ -41,6 +42,6 @@ def test_a_plain_chain_is_estimated_within_a_tenth(board, core, shape, levels):
     assert planned.estimated_cycles == pytest.approx(runtime.run().cycles, rel=0.1)
 
 
-def test_every_step_costs_at_least_a_cycle_for_each_element_that_it_writes():
+def test_every_step_costs_at_least_a_cycle_for_each_qword_that_it_writes():
     for step in (step for seed in range(40) for step in random_case(seed).plan.steps):
-        assert step.estimated_cycles >= step.operation.output.size, step.variant.kernel
+        assert step.estimated_cycles >= qwords(step.operation.output), step.variant.kernel

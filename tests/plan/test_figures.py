@@ -88,7 +88,7 @@ def test_the_meter_counts_as_the_emulated_board_does(meter, example_build):
     ("name", "original"),
     [
         ("conv3x3_16x16x64_64_w4a4", "bench/conv3x3_16x16x64_64_w4a4.onnx"),
-        ("depthwise3x3_16x16x64_w8a8", "bench/depthwise3x3_16x16x64_w8a8.onnx"),
+        ("depthwise3x3_16x16x64", "bench/depthwise3x3_16x16x64.onnx"),
         ("vgg28", "bench/vgg28.onnx"),
         ("cnv_w1a2", "trained/CNV_1W2A.onnx"),
         ("tfc_w1a2", "trained/TFC_1W2A.onnx"),

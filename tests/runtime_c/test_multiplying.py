@@ -136,7 +136,7 @@ def test_dense_rows_in_threes(runtime, inputs, outputs):
 @pytest.mark.parametrize("bits", [1, 2, 4])
 @pytest.mark.parametrize(("inputs", "outputs", "high"), [(5, 1, 3), (128, 4, 255), (300, 7, 255)])
 def test_narrow_dense_weights_up_to_a_full_chunk(runtime, bits, inputs, outputs, high):
-    maker = Maker(inputs, (1, 1, inputs), high)
+    maker = Maker(inputs, (1, 1, inputs), high if bits == 4 else max(high, 7))
     weights = maker.weights((outputs, 1, 1, inputs), bits)
     weights[1:2] = -(2 ** (bits - 1))
     check_on(runtime, convolved(maker, weights, Window(1, 1)), "dense_narrow")

@@ -145,7 +145,7 @@ class TableLayer:
             "conv_table",
             partial(self._params, settings, runs),
             cycles,
-            by_core(core, 1500, 6500 + cycles / 10) + self._slow_path_cycles(core),
+            by_core(core, 1500, 6500 + cycles / 8) + self._slow_path_cycles(core),
             scratch_bytes=buffers.table_bytes + buffers.accumulator_bytes,
             weights=partial(self._packed, runs),
             weight_bits=self._planes.bits,

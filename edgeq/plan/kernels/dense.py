@@ -49,9 +49,11 @@ def variants(operation: Operation, core: KernelCosts) -> Iterator[Variant]:
         weight_bits=bits,
         weight_bytes=ceil_div(padded * outputs * bits, 8),
     )
-    if bits < 8:
+    planes = sign_planes(conv)
+    # Counting is never much slower than the narrow kernel, and version 1 of the image has it.
+    if bits < 8 and not planes:
         yield _narrow(operation, conv, bits, core)
-    if planes := sign_planes(conv):
+    if planes:
         rows = round_up(len(planes.signs), _QWORD_ROWS)
         main = inputs * (12 + rows / 4) + 25 * rows * ceil_div(inputs, _SLICED_CHUNK)
         yield Variant(

@@ -3,20 +3,13 @@
 import math
 
 from edgeq.hardware.cores import KernelCosts
-from edgeq.network import Affine, Conv, Rounding, Threshold
+from edgeq.network import Affine, Conv, Threshold
 from edgeq.plan.fusion import Operation
 from edgeq.plan.kernels.costs import by_core, finish_cycles
 from edgeq.plan.layout import QWORD_CODES, ceil_div
+from edgeq.plan.ties import has_ties, is_plain_but_for_ties
 
 SCALING_BYTES = 20
-
-
-def _is_plain(finish: Affine) -> bool:
-    """Whether its scalings have no ties, no boost, and the whole range of a byte."""
-    has_no_ties = finish.rounding is Rounding.FLOOR or (
-        finish.rounding is Rounding.HALF_UP and finish.low.min() >= 0
-    )
-    return has_no_ties and finish.shift.min() >= 34 and (finish.high - finish.low).min() == 255
 
 
 def pair_finish_cycles(operation: Operation, core: KernelCosts, calls: float) -> float:
@@ -24,7 +17,9 @@ def pair_finish_cycles(operation: Operation, core: KernelCosts, calls: float) ->
     finish, channels = operation.finish, operation.output.channels
     pairs = ceil_div(math.prod(operation.sums_size), 2)
     if isinstance(finish, Affine) and finish.output.bits == 8:
-        each, call = (19, 38) if _is_plain(finish) else (29, 46)
+        each, call = (
+            (19, 38) if is_plain_but_for_ties(finish) and not has_ties(finish) else (29, 46)
+        )
         pair = channels * by_core(core, each, 230) + calls * by_core(core, call, 80)
         return pairs * pair + channels * by_core(core, 90, 200)
     if isinstance(finish, Threshold) and finish.output.bits == 8:
