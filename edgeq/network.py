@@ -243,6 +243,31 @@ class Resample(Layer):
 
 
 @dataclass(frozen=True, eq=False)
+class Spectrogram(Layer):
+    """The features of each frame of 16-bit PCM, whose codes are sample + 32768, along a row.
+
+    edgeq/reference/spectrogram.py has the arithmetic. Unless it normalizes, a frame's features
+    depend on its own samples alone.
+    """
+
+    window: Window
+    """Its width is a frame's samples, and its stride the hop. It has no padding."""
+    taper: NDArray[np.int16]
+    twiddles: NDArray[np.int16]
+    """(k, 2): the cosine and the sine of k turns over the FFT's size, times 2^14"""
+    filters: NDArray[np.int16]
+    """(band, bin)"""
+    basis: NDArray[np.int16]
+    """(feature, band); or no rows, where the bands are the features"""
+    is_power: bool
+    normalize: Literal["none", "peak", "max"]
+    peak_samples: int
+    """The length of the clip whose peak it normalizes by, or 0."""
+    floor: tuple[int, int]
+    """Each band is raised by the level times the first number, shifted right by the second."""
+
+
+@dataclass(frozen=True, eq=False)
 class FloatMap(Layer):
     """The sum of gain x input, and then element-wise functions, in float32.
 

@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeq.errors import EdgeqError, choice
+from edgeq.features import FULL_SCALE, RATES
 
 PREPROCESSING_KEY = "edgeq.input"
-_VERSION = 1
+_VERSION = 2
+"""The newest. Only a model that takes sound needs it."""
 
 CHANNELS_FIRST, CHANNELS_LAST = LAYOUTS = "channels-first", "channels-last"
 _CHOICES = {
@@ -41,6 +43,12 @@ class Preprocessing:
     label_column: str | None = None
     group_column: str | None = None
     window_step: int | None = None
+    sample_rate: int | None = None
+
+    @classmethod
+    def of_sound(cls, rate: int) -> "Preprocessing":
+        """That of a model which takes 16-bit PCM, from -1 to 1."""
+        return cls("int16", std=(float(FULL_SCALE),), sample_rate=rate)
 
     def __post_init__(self) -> None:
         for name, known in _CHOICES.items():
@@ -54,6 +62,10 @@ class Preprocessing:
             )
         if self.window_step is not None and self.window_step < 1:
             raise EdgeqError(f"The window step is {self.window_step}. Give 1 or more rows.")
+        if self.sample_rate is not None and self.sample_rate not in RATES:
+            raise EdgeqError(
+                f"The sample rate is {self.sample_rate}. Give {RATES[0]:,} to {RATES[-1]:,} hertz."
+            )
 
     def scaling(self, shape: tuple[int, ...]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """The mean and the std of each element of a sample."""
@@ -92,7 +104,8 @@ class Preprocessing:
     def metadata(self) -> dict[str, str]:
         """The entry that stores these options in an ONNX file."""
         stated = {key: x for key, x in dataclasses.asdict(self).items() if x not in (None, ())}
-        return {PREPROCESSING_KEY: json.dumps({"version": _VERSION, **stated})}
+        version = _VERSION if self.sample_rate else 1
+        return {PREPROCESSING_KEY: json.dumps({"version": version, **stated})}
 
     @classmethod
     def from_metadata(cls, text: str) -> "Preprocessing":
@@ -100,7 +113,7 @@ class Preprocessing:
 
         try:
             fields = msgspec.json.decode(text, type=dict[str, Any])
-            if msgspec.convert(fields.pop("version", None), int) != _VERSION:
+            if msgspec.convert(fields.pop("version", None), int) not in (1, _VERSION):
                 raise EdgeqError("A newer edgeq wrote it. Upgrade edgeq.")
             if unknown := fields.keys() - {field.name for field in dataclasses.fields(cls)}:
                 raise msgspec.ValidationError(f"Unknown field {min(unknown)!r}")

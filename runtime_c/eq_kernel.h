@@ -79,6 +79,7 @@ typedef struct {
     DO(RESAMPLE_FLOAT, resample_float) \
     DO(CURVE_FLOAT, curve_float) \
     DO(LOOKUP_SHARED, lookup_shared) \
+    DO(SPECTROGRAM, spectrogram) \
     DO(SOFTMAX_FLOAT, softmax_float)
 
 #define EQ_DECLARE_KERNEL(NAME, name) extern const eq_kernel eq_kernel_##name;

@@ -67,6 +67,7 @@ enum {
     EQ_KERNEL_DENSE_NARROW = 36,
     EQ_KERNEL_CONV_SUBSETS = 37,
     EQ_KERNEL_CONV_WIDE_LANES = 38,
+    EQ_KERNEL_SPECTROGRAM = 39,
     EQ_KERNEL_COUNT,
     EQ_KERNELS_IN_VERSION_1 = 20 /* an image with any later kernel has version 2 */
 };
@@ -419,6 +420,36 @@ typedef struct {
     eq_tap_counts taps;
     eq_finish finish;
 } eq_resample_params;
+
+enum { EQ_NORMALIZE_NONE = 0, EQ_NORMALIZE_PEAK = 1, EQ_NORMALIZE_MAX = 2 };
+enum { EQ_MIN_FFT = 32, EQ_MAX_FFT = 4096, EQ_MAX_BANDS = 128 };
+
+/* Two neighbouring samples of a frame, which the FFT takes as one complex number. */
+typedef struct {
+    uint32_t offset; /* in the frame's bytes */
+    uint32_t taper;  /* an int16_t factor for each */
+} eq_fft_point;
+
+/* The bins that one mel band weighs. */
+typedef struct {
+    uint16_t first;
+    uint16_t pairs;
+} eq_mel_band;
+
+/* The records follow, and then an eq_mel_band for each band. */
+typedef struct {
+    uint32_t window; /* the samples of a frame */
+    uint32_t hop;
+    uint32_t fft;
+    uint32_t bands;
+    uint32_t has_basis; /* 1 if the output's channels are sums over the bands */
+    uint32_t is_power;
+    uint32_t normalize;
+    uint32_t samples; /* those among which the peak is sought */
+    uint32_t floor; /* each band is raised by level x floor / 2^floor_shift, and by 1 at least */
+    uint32_t floor_shift;
+    eq_finish finish;
+} eq_spectrogram_params;
 
 /* The loop kernel's parameters are one or more of these, each followed by its eq_steps. */
 typedef struct {

@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 
 from edgeq import reference
 from edgeq.api.compare import first_mismatch
+from edgeq.features import FrontEnd
+from edgeq.lower.spectrogram import spectrogram_of
 from edgeq.network import (
     Affine,
     Constant,
@@ -206,6 +208,30 @@ class Maker:
         shape = len(sides[0]), len(sides[2]), source.channels
         output = Tensor(shape, 0, 144 * source.high, is_float=source.is_float)
         self.add(Resample, (source,), output, *sides)
+
+    @classmethod
+    def listening(cls, seed):
+        """A maker whose network starts with a front end, on clips of any loudness."""
+        random = np.random.default_rng(seed)
+        fft, bands = 2 ** int(random.integers(5, 11)), int(random.integers(1, 45))
+        front = FrontEnd(
+            *(16000, int(random.integers(fft // 2, fft + 1)), int(random.integers(1, fft)), bands),
+            *(random.choice([0, 125]), random.choice([3000, 8000]), fft),
+            dct=int(random.choice([0, random.integers(1, bands + 1)])),
+            taper=random.choice(["hann", "none"]),
+            spectrum=random.choice(["magnitude", "power"]),
+            mel=random.choice(["htk", "slaney"]),
+            floor=random.choice([1e-12, 1e-6, 1]),
+            normalize=str(random.choice(["none", "none", "peak", "max"])),
+        )
+        maker = cls(seed, (1, front.samples(int(random.integers(1, 5))) + seed % 3, 1), 65535)
+        maker.samples += -32768 - maker.low
+        maker.samples[1] >>= random.integers(16)
+        maker.low = -32768
+        maker.layers.append(spectrogram_of("front end", front, maker.input)[0])
+        maker.last = maker.layers[0].output
+        maker.extra_outputs += maker.pick([[], [maker.input]])  # the kernel then reads a tensor
+        return maker
 
     def softmax(self):
         self.add(FloatSoftmax, (self.last,), Tensor.floats(self.last.shape))
@@ -439,6 +465,8 @@ def random_case(seed, scratch_limit=2**20, core=DEFAULT_CORE, version=None):
     if seed % 50 == 49:
         maker = Maker(seed, (*maker.input.shape[:2], 1), 255)
         maker.first_layer()
+    if seed % 25 == 13:
+        maker = Maker.listening(seed)
     for _ in range(maker.pick([1, 2, 2, 3, 4, 5])):
         maker.grow()
     network, choices = maker.network(), []

@@ -80,7 +80,8 @@ ModelLike = Model | PathLike | None
 def load(path: PathLike | None = None, **options: Unpack[PlanOptions]) -> Model:
     """Reads an ONNX, QONNX or TFLite file; without one, the bundled example.
 
-    The options are `ram`, `tuning`, `shapes` and `profile`. They hold wherever the model is used.
+    The options are `ram`, `tuning`, `shapes`, `profile` and `front_end`. They hold wherever the
+    model is used.
     """
     if not isinstance(path, str | os.PathLike | None):
         raise EdgeqError(

@@ -27,11 +27,16 @@ __all__ = ["Calibrator", "QuantizeResult", "quantize"]
 
 
 def _float_model(
-    model: "Model | PathLike | torch.nn.Module", shape: Sequence[int] | None, data: DataLike | None
+    model: "Model | PathLike | torch.nn.Module",
+    shape: Sequence[int] | None,
+    data: DataLike | None,
+    front_end: str | None = None,
 ) -> tuple[CompiledModel, DataLike | None]:
     if is_module(model):
-        return from_module(model, shape, data)
-    return compiled(model, None if shape is None else {"shapes": [shape]}), data
+        source, data = from_module(model, shape, data)
+    else:
+        source = compiled(model, None if shape is None else {"shapes": [shape]})
+    return source.with_options({"front_end": front_end}) if front_end else source, data
 
 
 def quantize(
@@ -52,6 +57,7 @@ def quantize(
     percentile: float = 99.99,
     preserve_type: bool = False,
     shape: Sequence[int] | None = None,
+    front_end: str | None = None,
     epochs: int = 0,
     learning_rate: float = 3e-3,
     batch_size: int = 64,
@@ -67,7 +73,7 @@ def quantize(
     precision to single layers, by name or by number from 1. `progress` is told the stage, how
     much of it is done, and how much there is in all.
     """
-    source, data = _float_model(model, shape, data)
+    source, data = _float_model(model, shape, data, front_end)
     target = None if board is None else target_of(load_any_board(board))
     job = Job(
         source.with_task(task),

@@ -37,6 +37,8 @@ def train(
     shape: Sequence[int] | None = None,
     family: str | None = None,
     augment: str | None = None,
+    noise: PathLike | None = None,
+    front_end: str | None = None,
     balance: bool = True,
     learning_rate: float = 0.01,
     batch_size: int | None = None,
@@ -55,10 +57,23 @@ def train(
     run = RunSettings(learning_rate, device, Path(checkpoint or f"{Path(output)}.checkpoint"), seed)
     folder = None if report is None else Path(report)
     settings = Settings(
-        Path(output), folder, minutes, epochs, augment, balance, batch_size, run, false_alarms
+        Path(output),
+        folder,
+        minutes,
+        epochs,
+        augment,
+        balance,
+        batch_size,
+        run,
+        false_alarms,
+        None if noise is None else Path(noise),
     )
     hardware = load_any_board(board)
     budget = Budget(target_of(hardware), hardware.clock_hz, max_ms, max_cycles)
-    reading = DataSettings(data, split, validation, task, window, shape, family, seed, points)
     source = None if teacher is None else compiled(teacher)
+    if source and front_end and not source.front_end:
+        source, front_end = source.with_options({"front_end": front_end}), None
+    reading = DataSettings(
+        data, split, validation, task, window, shape, family, seed, points, front_end
+    )
     return train_network(settings, budget, reading, source, progress or no_progress)

@@ -88,6 +88,9 @@ class DataOptions:
             int | None,
             typer.Option(metavar="ROWS", help="Rows from one window of a log to the next."),
         ] = None,
+        sample_rate: Annotated[
+            int | None, typer.Option(metavar="HZ", help="The rate that the model takes sound at.")
+        ] = None,
     ) -> None:
         self._stated = {
             "labels": labels,
@@ -104,6 +107,7 @@ class DataOptions:
             "label_column": label_column,
             "group_column": group_column,
             "window_step": window_step,
+            "sample_rate": sample_rate,
         }
 
     def of(self, source: Path | None) -> "edgeq.Data | None":

@@ -52,7 +52,7 @@ DriveOption = Annotated[
 ]
 Inputs = Annotated[
     Path | None,
-    typer.Option("--input", metavar="X", help="Samples: .npy, .npz, IDX, CSV, or pictures."),
+    typer.Option("--input", metavar="X", help="Samples: .npy, .npz, IDX, CSV, pictures or sound."),
 ]
 TaskOption = Annotated[
     str | None,
@@ -66,6 +66,14 @@ FalseAlarms = Annotated[
     float | None,
     typer.Option(
         "--false-alarms", metavar="SHARE", help="Sets an anomaly's threshold. [default: 0.01]"
+    ),
+]
+FrontEndOption = Annotated[
+    str | None,
+    typer.Option(
+        "--front-end",
+        metavar="SETTINGS",
+        help="How sound becomes features, as in rate=16000,window=480,hop=320,bands=40,...",
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import edgeq
+from edgeq.cli.options import FrontEndOption
 from edgeq.cli.printing import announced
 
 
@@ -47,7 +48,9 @@ class PlanOptions:
                 autocompletion=lambda: ["optimal", "range", "range+optimal", "implicit-batch"],
             ),
         ] = None,
+        front_end: FrontEndOption = None,
     ) -> None:
+        self._front_end = front_end
         self._ram = None if ram is None else _bytes(ram)
         self._tuning, self._profile = tuning, profile
         self._shapes = list(map(parse_shape, shape or []))
@@ -59,4 +62,5 @@ class PlanOptions:
             tuning=self._tuning,
             shapes=self._shapes,
             profile=self._profile,
+            front_end=self._front_end,
         )

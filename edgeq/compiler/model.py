@@ -19,9 +19,10 @@ from edgeq.errors import EdgeqError, inform
 from edgeq.files import PathLike, source_digests
 from edgeq.frontend import at_shape, parse_graph, read_graph
 from edgeq.frontend.graph import Graph
+from edgeq.frontend.sound import with_front_end
 from edgeq.host.processor import thread_limit
 from edgeq.lower import Lowered
-from edgeq.network import Network
+from edgeq.network import Network, Spectrogram
 from edgeq.preprocessing import Preprocessing
 from edgeq.tasks import ModelFacts, task_of
 
@@ -47,6 +48,12 @@ class CompiledModel:
         """The digest that each of its files had then, by absolute path."""
         shapes, tuning = options.get("shapes") or [], options.get("tuning")
         graph = at_shape(graph, title, shapes[0] if shapes else None)
+        if front_end := options.get("front_end"):
+            if len(shapes) > 1 or options.get("profile"):
+                raise EdgeqError(
+                    "A front end takes one length. Give one --shape, and no --profile."
+                )
+            graph, shapes = with_front_end(graph, front_end, title), []
         self.profile = Profile(graph, title, shapes, options.get("profile"))
         self.planning = Planning(options.get("ram"), Path(tuning) if tuning else None, self.profile)
         self.lowered = self.profile.default
@@ -126,6 +133,16 @@ class CompiledModel:
     @property
     def network(self) -> Network:
         return self.lowered.network
+
+    @property
+    def front_end(self) -> Spectrogram | None:
+        return next((x for x in self.network.layers if isinstance(x, Spectrogram)), None)
+
+    @property
+    def is_float(self) -> bool:
+        """Whether all that follows the input's scaling, or its front end, runs in float."""
+        layers = (self.lowered.unscaled or self.lowered).network.layers
+        return all(x.output.is_float or isinstance(x, Spectrogram) for x in layers)
 
     @property
     def classes(self) -> tuple[str, ...] | None:

@@ -37,6 +37,8 @@ class PlanOptions(TypedDict, total=False):
     """Shapes of one sample, in place of the model's own. For implicit-batch, the batch is first."""
     profile: str | None
     """How shapes are planned: optimal (the default), range, range+optimal or implicit-batch."""
+    front_end: str | None
+    """The settings of a sound's front end, to put before a model that takes features."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
-"""A folder of pictures or of CSV files: its parts, its classes and its files."""
+"""A folder of pictures, of sound or of CSV files: its parts, its classes and its files."""
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import filterfalse
 from pathlib import Path
@@ -12,6 +13,7 @@ from edgeq.data.labels import Labels
 from edgeq.data.marks.boxes import Boxes
 from edgeq.data.marks.masks import Masks
 from edgeq.data.pixels import is_picture
+from edgeq.data.sound import is_sound
 from edgeq.data.splits import are_splits, chosen_part
 from edgeq.errors import EdgeqError, some, warn
 
@@ -71,7 +73,7 @@ def parts_of(folder: Path) -> tuple[list[str], bool]:
     files = [x for x in files if any(kind.fullmatch(x) for kind in (_TABLE, _TEXT, _ARRAYS))]
     if are_splits([name.split(".")[0] for name in files]):
         inside = [name for name in files_under(folder) if "/" in name]
-        if not any(is_picture(name) or _TABLE.fullmatch(name) for name in inside):
+        if not any(is_picture(x) or is_sound(x) or _TABLE.fullmatch(x) for x in inside):
             return files, False
     inner = {name for top in folders for name in _entries(folder / top)[0]}
     return (sorted(inner), True) if are_splits(sorted(inner)) else ([], False)
@@ -96,16 +98,17 @@ def _listing(folder: Path, inner_part: str | None, title: str) -> Listing:
     everything = files_under(folder)
     if inner_part:
         everything = [name for name in everything if name.split("/")[1:-1][:1] == [inner_part]]
-    kinds = (is_picture, _TABLE.fullmatch, _TEXT.fullmatch)
-    files = next(filter(None, ([x for x in everything if kind(x)] for kind in kinds)), None)
+    kinds: list[Callable[[str], object]] = [is_picture, is_sound, _TABLE.fullmatch, _TEXT.fullmatch]
+    pictures, sounds, tables, texts = (list(filter(kind, everything)) for kind in kinds)
+    files = max(pictures, sounds, key=len) or tables or texts
     if not files:
         raise EdgeqError(
-            f"{title} holds no pictures or CSV files. Give a folder with a folder of those for "
-            "each class, or the path of one data file."
+            f"{title} holds no pictures, sound or CSV files. Give a folder with a folder of those "
+            "for each class, or the path of one data file."
         )
     filed = [name for name in files if "/" in name]
     if strays := sorted(set(everything).difference(filed or files)):
-        noun = "pictures" if is_picture(files[0]) else "CSV files"
+        noun = "pictures" if files is pictures else "sound" if files is sounds else "CSV files"
         place = " in a class's folder" if filed else ""
         warn(f"In {folder}, these are not {noun}{place}, and are left out: {some(strays, 3)}.")
     if not filed:

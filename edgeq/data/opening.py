@@ -7,6 +7,7 @@ from pathlib import Path
 from edgeq.data.array_files import idx_labels_beside
 from edgeq.data.arrays import ArrayReader
 from edgeq.data.batches import is_batches
+from edgeq.data.clips import ClipReader
 from edgeq.data.dataset import Dataset, Origin
 from edgeq.data.label_files import given_labels
 from edgeq.data.marks.masks import Masks
@@ -47,16 +48,18 @@ def discover(
     its samples are the raw values until `Dataset.scaled_by` works one out.
 
     `window` is the number of a CSV file's rows in a sample: 1 for a table, more for a sensor log.
+    For sound, it is the samples in a clip.
     """
     data = as_data(given)
     if window is not None and (not isinstance(window, numbers.Integral) or window < 1):
         raise EdgeqError(f"The window is {window!r}. Give a whole number of rows, 1 or more.")
-    options = stated(data, Preprocessing())
     reader, path = open_reader(data, what, None, answers)
-    if window is not None and not isinstance(reader, TableReader):
-        raise EdgeqError(
-            f"{title_of(data, what)} is no CSV file, so it has no rows. Omit --window."
-        )
+    is_pcm = isinstance(reader, ArrayReader) and data.sample_rate is not None
+    options = stated(
+        data, Preprocessing.of_sound(data.sample_rate or 0) if is_pcm else Preprocessing()
+    )
+    if window is not None and not isinstance(reader, TableReader | ClipReader):
+        raise EdgeqError(f"{title_of(data, what)} is no CSV file and no sound. Omit --window.")
     found = reader.discover(options, window)
     dataset = _fitted(
         data, reader, path, InputSpec(found.shape, answers=answers), found.options, what
@@ -133,7 +136,7 @@ def _fitted(
         options = replace(options, raw_type=raw_type)
     options.scaling(spec.shape)
     paths = [as_path(x) for x in (path, labels, data.groups)]
-    if path and path.is_dir() and source.kind is not Kind.PICTURES:
+    if path and path.is_dir() and source.kind not in (Kind.PICTURES, Kind.CLIPS):
         paths += [path / name for name in dict.fromkeys(source.names or ())]
     origin = Origin(
         read,

@@ -22,7 +22,7 @@ class Data:
     so they are stated once. An option that is given again overrides the stored one."""
 
     source: ArrayLike | PathLike | Iterable[Any]
-    """An array; an .npy, .npz, IDX, CSV or picture file; a folder of pictures or of CSV files; or
+    """An array; an .npy, .npz, IDX, CSV, picture or sound file; a folder of the last three; or
     any iterable of batches, each of them samples or (samples, labels)."""
     labels: ArrayLike | PathLike | None = None
     """Class numbers or names, where `source` has none: an array, or a NumPy, IDX or text file.
@@ -56,6 +56,8 @@ class Data:
     """The CSV column of the person or recording. No window of a log spans a change in it."""
     window_step: int | None = None
     """Rows from one window of a sensor log to the next. Left out, windows do not overlap."""
+    sample_rate: int | None = None
+    """The rate that sound is resampled to, for a model that stores none."""
 
 
 DataLike = Data | tuple[ArrayLike, ArrayLike] | ArrayLike | PathLike | Iterable[Any]
@@ -77,8 +79,13 @@ def has_scaling(data: Data) -> bool:
 
 def stated(data: Data, stored: Preprocessing) -> Preprocessing:
     """The stored options, under those of `data`. A new mean or std replaces both."""
-    names = ["raw_type", "layout", "resize", "color", "window_step"]
+    names = ["raw_type", "layout", "resize", "color", "window_step", "sample_rate"]
     given = {name: getattr(data, name) for name in names}
+    if stored.sample_rate and data.sample_rate not in (None, stored.sample_rate):
+        raise EdgeqError(
+            f"The model takes sound at {stored.sample_rate:,} Hz, and other rates are resampled to "
+            "that. Leave out --sample-rate."
+        )
     if data.columns is not None:
         given["columns"] = tuple(map(str, data.columns))
     for name in "label_column", "group_column":

@@ -10,6 +10,7 @@ from edgeq.data.archives import archive_parts, archive_reader
 from edgeq.data.array_files import array_names, is_array_file, open_array
 from edgeq.data.arrays import ArrayReader
 from edgeq.data.batches import as_array, collected, is_batches
+from edgeq.data.clips import ClipReader
 from edgeq.data.columns import split_column
 from edgeq.data.contents import contents_of
 from edgeq.data.folders import Listing, opened_folder, parts_of
@@ -19,6 +20,7 @@ from edgeq.data.options import Data, DataLike, as_data, as_path, stated
 from edgeq.data.pictures import PictureReader
 from edgeq.data.pixels import is_picture
 from edgeq.data.sheet import Sheet
+from edgeq.data.sound import is_sound
 from edgeq.data.source import Answers, InputSpec, Reader, Rows
 from edgeq.data.splits import chosen_part, part_names
 from edgeq.data.tables import TableReader
@@ -57,6 +59,8 @@ def open_reader(
         if isinstance(found, Listing):
             if found.has_pictures:
                 return PictureReader(found, title), path
+            if is_sound(found.names[0]):
+                return ClipReader(found, title), path
             return TableReader(found, title, None, read_sheet, answers), path
         path, title = found, f"The {what} {found}"
     if holds_arrays(path, what):
@@ -64,9 +68,10 @@ def open_reader(
             return archive_reader(path, names, split, what), path
         _refuse_split(split, title)
         return ArrayReader(open_array(path, what), title), path
-    if is_picture(path.name):
+    if is_picture(path.name) or is_sound(path.name):
         _refuse_split(split, title)
-        return PictureReader(Listing(path.parent, (path.name,), None), title), path
+        kind = ClipReader if is_sound(path.name) else PictureReader
+        return kind(Listing(path.parent, (path.name,), None), title), path
     return TableReader(path, title, split, read_sheet, answers), path
 
 
@@ -86,7 +91,7 @@ def splits_of(given: DataLike, answers: Answers = "classes") -> tuple[str, ...]:
     """Those of "train", "validation", "test" and "trainval" that the data names as its parts."""
     data, what = as_data(given), "data set"
     path = as_path(data.source)
-    if path is None or is_picture(path.name):
+    if path is None or is_picture(path.name) or is_sound(path.name):
         return ()
     if (marked := marked_folder(data, what)) and answers in marked.kinds:
         return part_names(marked.parts(answers))

@@ -75,6 +75,7 @@ class Kind(Enum):
     """What the samples are. Each value is their name in a description."""
 
     PICTURES = "picture"
+    CLIPS = "clip"
     ARRAYS = "sample"
     LOG = "window"
     TABLE = "row"

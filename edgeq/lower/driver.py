@@ -22,6 +22,7 @@ from edgeq.lower.quantizing import lower_quantize, lower_truncate
 from edgeq.lower.raw_input import with_raw_input
 from edgeq.lower.rearranging import lower_rearrange
 from edgeq.lower.simplify import simplify
+from edgeq.lower.spectrogram import lower_features
 from edgeq.lower.values import Value
 from edgeq.lower.variables import apart_from_state, lower_assign, lower_read
 from edgeq.network import Network, Tensor
@@ -30,6 +31,7 @@ from edgeq.ops import (
     Blend,
     Combine,
     Elementwise,
+    Features,
     GraphOp,
     InnerSoftmax,
     Linear,
@@ -76,6 +78,8 @@ def lower(graph: Graph, title: str, any_size: bool = False) -> Lowered:
 
 def lower_op(state: Lowering, op: GraphOp) -> Value:
     match op:
+        case Features():
+            return lower_features(state, op)
         case Linear():
             return lower_linear(state, op)
         case Elementwise():
@@ -119,7 +123,8 @@ class _Driver:
         seen = first_map(read.ops, graph.input, shape)
         # A last axis whose size varies cannot be the channels, unless a dense layer fixes it.
         varies = len(shape) in graph.open_axes and not any(isinstance(x, Linear) for x in read.ops)
-        self._shows_layout = seen is not None or varies
+        self._takes_sound = any(isinstance(op, Features) for op in read.ops)
+        self._shows_layout = seen is not None or varies or self._takes_sound
         self._is_channels_last = graph.is_channels_last or (
             seen is not None and has_channels_last(seen, shape)
         )
@@ -142,6 +147,8 @@ class _Driver:
 
     def _as_read(self) -> Lowered:
         """Lowers with the input laid out as its first reader sees it."""
+        if self._takes_sound:
+            return self._lower(False, np.arange(self._graph.input_shape[-1])[None])
         try:
             return self._lower(self._is_channels_last, None)
         except RelayoutError as request:

@@ -18,6 +18,7 @@ from edgeq.ops import (
     Blend,
     Combine,
     Elementwise,
+    Features,
     GraphOp,
     InnerSoftmax,
     Linear,
@@ -58,7 +59,9 @@ def first_map(ops: Iterable[GraphOp], name: str, shape: SampleShape) -> Index | 
                 kept = [axis for axis in range(inputs[0].ndim) if axis + 1 not in op.axes]
                 if len(kept) == 1:  # a global pool, or a resized map
                     return np.moveaxis(inputs[0], kept[0], 0)
-            case Softmax() | InnerSoftmax() | Rank() | ReadVariable() | AssignVariable():
+            case (
+                Features() | Softmax() | InnerSoftmax() | Rank() | ReadVariable() | AssignVariable()
+            ):
                 pass
             case _:
                 assert_never(op)

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from edgeq.features import FULL_SCALE
 from edgeq.lower.coding import InputCoding
 from edgeq.lower.context import Lowering
 from edgeq.lower.forms import float_map
 from edgeq.lower.quantizing import codes_of
 from edgeq.lower.values import Activation, channels_first
-from edgeq.network import Layer, Lookup, Network, Tensor
+from edgeq.network import Layer, Lookup, Network, Spectrogram, Tensor
 from edgeq.ops.chain import Chain
 from edgeq.ops.grids import Floats
 from edgeq.ops.problems import UnsupportedError
@@ -22,6 +23,12 @@ def with_raw_input(
     state: Lowering, network: Network, coding: InputCoding, scaling: Preprocessing
 ) -> tuple[Network, InputCoding]:
     kind = np.dtype(scaling.raw_type)
+    if any(isinstance(layer, Spectrogram) for layer in network.layers):
+        if (kind.name, *scaling.mean, *scaling.std) != ("int16", 0, FULL_SCALE):
+            raise UnsupportedError(
+                "its front end takes 16-bit PCM as it is. Leave out --mean, --std and --raw-type."
+            )
+        return network, replace(coding, preprocessing=scaling, raw_is_code=True)
     if kind.kind == "f":
         raw, low = Tensor.floats(network.input.shape), 0
     else:

@@ -11,6 +11,7 @@ from typing import Literal, assert_never
 
 import numpy as np
 
+from edgeq.features import FrontEnd
 from edgeq.network import Rounding
 from edgeq.ops.chain import Chain
 from edgeq.ops.grids import Floats, Grid, Scheme
@@ -79,6 +80,16 @@ class Linear(_Op):
         sums = self.patches(inputs[0]) @ self.weights.swapaxes(1, 2)
         rows = sums.swapaxes(0, 1).reshape(-1, len(self.bias)) + self.bias
         return self.sweep.from_pixels(rows) if self.sweep else rows.reshape(-1, *self.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Features(_Op):
+    """The front end of a model that takes sound. It gives (frame, feature)."""
+
+    front_end: FrontEnd
+
+    def run(self, *inputs: Floats) -> Floats:
+        return self.front_end(inputs[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -321,7 +332,18 @@ class AssignVariable(_Op):
     read: ReadVariable
 
 
-FloatOp = Linear | Elementwise | Sum | Combine | Blend | Rearrange | Pooling | Reduce | InnerSoftmax
+FloatOp = (
+    Features
+    | Linear
+    | Elementwise
+    | Sum
+    | Combine
+    | Blend
+    | Rearrange
+    | Pooling
+    | Reduce
+    | InnerSoftmax
+)
 Op = FloatOp | FakeQuant | Stepped
 """What the quantizer and training work on."""
 GraphOp = FloatOp | Quantize | Truncate | Softmax | Rank | ReadVariable | AssignVariable

@@ -14,6 +14,7 @@ from edgeq.network import (
     Pairwise,
     Pool,
     Resample,
+    Spectrogram,
     SumPool,
     Tensor,
     Threshold,
@@ -101,7 +102,8 @@ def _extended(source: Operation, layer: Layer) -> Operation | None:
     # One pixel of sums is not worth a kernel that version 1 of the image lacks.
     is_map = source.output.size > source.output.channels
     is_average = isinstance(source.layer, SumPool) and source.inputs[0].is_codes and is_map
-    is_mixed = isinstance(source.layer, Pairwise | Resample) and not source.output.is_float
+    is_mixed = isinstance(source.layer, Pairwise | Resample | Spectrogram)
+    is_mixed &= not source.output.is_float
     if not (is_conv or is_average or is_mixed) or source.pool or source.added:
         return None
     if isinstance(layer, Pool) and is_conv and source.gives_codes and _tiles_its_input(layer):
@@ -161,6 +163,9 @@ def fuse(network: Network) -> list[Operation]:
         fused = _with_branch(layer, sole)
         if len(layer.inputs) == len(sole) == 1:
             fused = _extended(sole[0], layer)
+        if isinstance(layer, Spectrogram) and sole and isinstance(sole[0].layer, Input):
+            del made[network.input]  # the kernel reads the caller's samples where they lie
+            layer = replace(layer, inputs=())
         if fused:
             del made[(fused.added or layer).inputs[0]]
         made[layer.output] = fused or Operation(_as_a_sum(layer) or layer)

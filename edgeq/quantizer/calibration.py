@@ -15,6 +15,7 @@ from edgeq.ops import (
     Combine,
     Elementwise,
     FakeQuant,
+    Features,
     InnerSoftmax,
     Linear,
     Op,
@@ -119,7 +120,8 @@ def _fit(
             op, output = _rescaled(op, _applied(op, inputs), target)
             return op, target, output
         case (
-            Linear()
+            Features()
+            | Linear()
             | Elementwise()
             | Sum()
             | Combine()

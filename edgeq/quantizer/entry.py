@@ -3,15 +3,20 @@
 import numpy as np
 
 from edgeq.lower import InputCoding
-from edgeq.ops import Chain, Elementwise, Rearrange, moves
+from edgeq.ops import Chain, Elementwise, Features, Rearrange, moves
 from edgeq.ops.grids import Grid, Scheme
 from edgeq.preprocessing import Preprocessing
 from edgeq.quantizer.net import Net
 
 
+def _source(net: Net) -> str:
+    """The input, or the features that a front end makes of it."""
+    return next((op.output for op in net.ops if isinstance(op, Features)), net.input)
+
+
 def _own_scaling(net: Net) -> list[Elementwise]:
     """What the model applies to its input before it branches or reaches a layer."""
-    readers, found, tensor = net.reader_counts(), [], net.input
+    readers, found, tensor = net.reader_counts(), [], _source(net)
     for op in net.ops:
         if op.inputs == (tensor,) and readers[tensor] == 1:
             if isinstance(op, Elementwise):
@@ -24,13 +29,13 @@ def _own_scaling(net: Net) -> list[Elementwise]:
 
 def entry_tensor(net: Net) -> str:
     """The tensor that the input's quantizer reads."""
-    return [net.input, *(op.output for op in _own_scaling(net))][-1]
+    return [_source(net), *(op.output for op in _own_scaling(net))][-1]
 
 
 def raw_grid(net: Net, scaling: Preprocessing | None, wide: Scheme) -> Grid | None:
     """The grid on which each raw value is its own code, so that nothing is lost and a board needs
     no table. There is none if the channels are scaled differently, or the data is too wide."""
-    if scaling is None or scaling.raw_type is None:
+    if scaling is None or scaling.raw_type is None or _source(net) != net.input:
         return None
     kind = np.dtype(scaling.raw_type)
     chain = Chain().then("add", -np.array(scaling.mean)).then("div", np.array(scaling.std))

@@ -80,7 +80,7 @@ class Net:
         for op in self.ops:
             ends = np.array([found[name] for name in op.inputs]).ravel()
             match role := role_of(op):
-                case Role.LAYER | Role.SUM | Role.PRODUCT:
+                case Role.FRONT_END | Role.LAYER | Role.SUM | Role.PRODUCT:
                     ends = np.array([-unknown, unknown])
                 case Role.AVERAGE:
                     is_total = isinstance(op, Reduce) and op.kind == "sum"

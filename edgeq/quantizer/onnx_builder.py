@@ -46,7 +46,8 @@ class OnnxBuilder:
         there are no `outputs`."""
         names = [self._operand(value, f"{name}_{i}") for i, value in enumerate(inputs)]
         outputs = outputs or (self.new_tensor(name),)
-        domain = _QONNX if kind.endswith("Quant") else ""
+        domain, _, kind = kind.rpartition(".")
+        domain = _QONNX if kind.endswith("Quant") else domain
         self._nodes.append(helper.make_node(kind, names, outputs, name, None, domain, **attributes))
         return outputs[0]
 
@@ -72,10 +73,11 @@ class OnnxBuilder:
             self._nodes, "quantized", inputs, outputs, self._constants, value_info=inner
         )
         opset = helper.make_opsetid("", self.opset)
+        domains = sorted({_QONNX, *(node.domain for node in self._nodes if node.domain)})
         model = helper.make_model(
             graph,
             producer_name=PRODUCER,
-            opset_imports=[opset, helper.make_opsetid(_QONNX, 1)],
+            opset_imports=[opset, *(helper.make_opsetid(x, 1) for x in domains)],
             ir_version=helper.find_min_ir_version_for([opset], True),
         )
         helper.set_model_props(model, dict(metadata))

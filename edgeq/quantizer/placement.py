@@ -131,7 +131,7 @@ class _Placer:
                 return len(op.inputs) > 1 or op.fill is not None
             case Role.SELECTION:
                 return isinstance(op, Combine) or not form.is_monotonic
-            case Role.FUNCTION | Role.SOFTMAX | Role.QUANTIZER:
+            case Role.FRONT_END | Role.FUNCTION | Role.SOFTMAX | Role.QUANTIZER:
                 return False
             case _:
                 assert_never(role)
@@ -167,6 +167,8 @@ class _Placer:
             case Role.LAYER:
                 assert isinstance(op, Linear)
                 return _Form(is_float=op.precision.is_float)
+            case Role.FRONT_END:
+                return _Form()
             case Role.SOFTMAX:
                 return _Form(is_curved=True)
             case Role.AVERAGE:

@@ -12,6 +12,7 @@ from edgeq.ops import (
     Blend,
     Combine,
     Elementwise,
+    Features,
     FloatOp,
     InnerSoftmax,
     Linear,
@@ -55,7 +56,7 @@ def read_net(graph: Graph, title: str) -> Net:
                 raise EdgeqError(
                     f"The model {title} rounds its scores, at {op.name!r}. End it before."
                 )
-            case Stepped():
+            case Stepped() | Features():
                 ops.append(op)
             case Elementwise():
                 ops.append(_compacted(op))

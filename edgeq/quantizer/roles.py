@@ -8,6 +8,7 @@ from edgeq.ops import (
     Combine,
     Elementwise,
     FakeQuant,
+    Features,
     InnerSoftmax,
     Linear,
     Op,
@@ -21,6 +22,8 @@ from edgeq.ops.curves import CURVES
 
 
 class Role(enum.Enum):
+    FRONT_END = enum.auto()
+    """It makes features of the input, and the input's quantizer follows it."""
     LAYER = enum.auto()
     QUANTIZER = enum.auto()
     FUNCTION = enum.auto()
@@ -41,6 +44,8 @@ class Role(enum.Enum):
 
 def role_of(op: Op) -> Role:
     match op:
+        case Features():
+            return Role.FRONT_END
         case Linear():
             return Role.LAYER
         case FakeQuant() | Stepped():

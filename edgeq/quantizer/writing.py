@@ -6,11 +6,13 @@ from typing import Any, assert_never
 import numpy as np
 from onnx import TensorProto
 
+from edgeq.features import OPERATOR
 from edgeq.ops import (
     Blend,
     Combine,
     Elementwise,
     FakeQuant,
+    Features,
     InnerSoftmax,
     Linear,
     Op,
@@ -63,6 +65,8 @@ class _Writer:
         elif inputs[0] in self._places:
             inputs = [file.node(op.name, "Cast", inputs, to=TensorProto.FLOAT)]
         match op:
+            case Features():
+                file.node(op.name, OPERATOR, inputs, output, settings=str(op.front_end))
             case Linear():
                 self._layer(op, inputs[0], output)
             case FakeQuant():

@@ -21,6 +21,7 @@ from edgeq.network import (
     Pool,
     Recall,
     Resample,
+    Spectrogram,
     Store,
     SumPool,
     Tensor,
@@ -29,6 +30,7 @@ from edgeq.network import (
 )
 from edgeq.reference import kernels
 from edgeq.reference.floats import float_map, float_order, softmax
+from edgeq.reference.spectrogram import spectrogram
 
 State = dict[int, Values]
 """The variables by number. An empty one is the initial state, and each run updates it."""
@@ -111,6 +113,8 @@ def _run_layer(layer: Layer, inputs: list[Values]) -> Values:
                 columns = zip(layer.column_places.T, layer.column_weights.T, strict=True)
                 for places, across in columns:
                     output += np.outer(down, across)[..., None] * first[rows][:, places]
+        case Spectrogram():
+            output[:] = spectrogram(layer, first)
         case FloatSoftmax():
             return softmax(first)
         case FloatMap():

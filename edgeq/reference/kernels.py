@@ -1,24 +1,14 @@
 """The numba reference kernels. Maps are (y, x, channel)."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
 import numpy as np
 
+from edgeq.jit import jitted
 from edgeq.network import Flags, Integers, Rounding, Values
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def _compiled(function: F) -> F:
-    try:
-        return cast(F, numba.njit(cache=True)(function))
-    except RuntimeError:  # numba found no folder that it may write its cache to
-        return cast(F, numba.njit(function))
-
-
-@_compiled
+@jitted
 def conv(
     inputs: Values,
     weights: Values,
@@ -50,7 +40,7 @@ def conv(
         output[y, x, out] = total
 
 
-@_compiled
+@jitted
 def sum_pool(values: Values, window: tuple[int, ...], output: Values) -> None:
     height, width, _ = values.shape
     kernel_height, kernel_width, stride_y, stride_x, pad_top, pad_left = window[:6]
@@ -62,7 +52,7 @@ def sum_pool(values: Values, window: tuple[int, ...], output: Values) -> None:
                 output[y, x, c] += values[row, column, c]
 
 
-@_compiled
+@jitted
 def pool(values: Integers, window: tuple[int, ...], minimum: Flags, output: Integers) -> None:
     height, width, _ = values.shape
     kernel_height, kernel_width, stride_y, stride_x, pad_top, pad_left = window[:6]
@@ -76,7 +66,7 @@ def pool(values: Integers, window: tuple[int, ...], minimum: Flags, output: Inte
         output[y, x, c] = best
 
 
-@_compiled
+@jitted
 def threshold(values: Integers, thresholds: Integers, negate: Flags, output: Integers) -> None:
     for y, x, c in np.ndindex(output.shape):
         value = -values[y, x, c] if negate[c] else values[y, x, c]
@@ -86,7 +76,7 @@ def threshold(values: Integers, thresholds: Integers, negate: Flags, output: Int
         output[y, x, c] = reached
 
 
-@_compiled
+@jitted
 def _divide(total: int, divisor: int, rounding: Rounding) -> int:
     """Rounds the magnitude, and then puts the sign back."""
     if rounding == Rounding.FLOOR:
@@ -104,7 +94,7 @@ def _divide(total: int, divisor: int, rounding: Rounding) -> int:
     return whole if total >= 0 else -whole
 
 
-@_compiled
+@jitted
 def affine(
     terms: Integers,
     multipliers: Integers,

@@ -26,10 +26,18 @@ class Augmentation:
     offset: float = 0
     noise: float = 0
     mixup: float = 0
+    cut: float = 0
 
     def __str__(self) -> str:
         """The text that --augment takes for it."""
         return ",".join(f"{name}={x:g}" for name, x in asdict(self).items() if x) or _NONE
+
+    def mixup_shares(self, count: int, random: np.random.Generator) -> Floats | None:
+        """How much of the sample before it each sample takes in (Zhang et al., 2018)."""
+        if not self.mixup:
+            return None
+        shares = random.beta(self.mixup, self.mixup, count)
+        return np.asarray(np.minimum(shares, 1 - shares), np.float32)
 
     def changed_by(self, text: str | None, family: str) -> "Augmentation":
         """`text` is a list such as "flip,shift=0.1". The word "none" clears all before it."""
@@ -78,6 +86,8 @@ class Warp:
 
     slopes: Floats | None = None
     shifts: Floats | None = None
+    is_cut: NDArray[np.bool_] | None = None
+    """The clips that have been moved mostly out of their window."""
 
     def of_points(self, points: Floats, sample: int) -> Floats:
         """Where one sample's points have gone. Their last axis runs over the sides."""
@@ -148,16 +158,9 @@ class Augmenter:
             moved[np.abs(wanted - places) > 0.5] = self.mean
         return np.moveaxis(moved, 1, axis), slope, shifts / side
 
-    def mixup_shares(self, count: int, random: np.random.Generator) -> Floats | None:
-        """How much of the sample before it each sample takes in (Zhang et al., 2018)."""
-        if not self.strengths.mixup:
-            return None
-        shares = random.beta(self.strengths.mixup, self.strengths.mixup, count)
-        return np.asarray(np.minimum(shares, 1 - shares), np.float32)
-
 
 def mixed(values: Floats, shares: Floats | None) -> Floats:
-    """Blends each row with the one before it, by the shares of `Augmenter.mixup_shares`."""
+    """Blends each row with the one before it, by the shares of `Augmentation.mixup_shares`."""
     if shares is None:
         return values
     return values + shares.reshape(-1, *[1] * (values.ndim - 1)) * (np.roll(values, 1, 0) - values)

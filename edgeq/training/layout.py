@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edgeq.features import FrontEnd
 from edgeq.ops.grids import Floats
 
 FAMILIES = FLAT, SERIES, PICTURE = "flat", "1d", "2d"
@@ -18,6 +19,8 @@ class Layout:
     sides: tuple[int, ...]
     """The map's height and width, its length, or nothing for a flat sample."""
     is_channels_last: bool = True
+    front_end: FrontEnd | None = None
+    """What makes the map of a sample of sound."""
 
     def __str__(self) -> str:
         if not self.sides:
@@ -31,10 +34,14 @@ class Layout:
 
     @property
     def channels(self) -> int:
+        if self.front_end:
+            return self.front_end.features
         return math.prod(self.shape) // math.prod(self.sides)
 
     def to_maps(self, samples: Floats) -> Floats:
-        """A view of the samples as (sample, *sides, channel)."""
+        """The samples as (sample, *sides, channel): a view, or the features of sound."""
+        if self.front_end:
+            return self.front_end(samples)
         if self.is_channels_last:
             return samples.reshape(-1, *self.sides, self.channels)
         return np.moveaxis(samples.reshape(-1, self.channels, *self.sides), 1, -1)

@@ -8,11 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from edgeq.features import FULL_SCALE, FrontEnd
 from edgeq.ops import (
     Blend,
     Combine,
     Elementwise,
     FakeQuant,
+    Features,
     InnerSoftmax,
     Linear,
     Op,
@@ -66,6 +68,8 @@ class PlainOp(nn.Module):
     def forward(self, *inputs: Tensor) -> Tensor:
         op, x, constants = self._op, inputs[0], list(self.buffers())
         match op:
+            case Features():
+                return _features(op.front_end, x, *constants)
             case Linear():
                 return layer_sums(op, x, *constants)
             case Elementwise():
@@ -106,6 +110,9 @@ class PlainOp(nn.Module):
 def _constants(op: Op) -> list[Array]:
     """The arrays that the op's module keeps on its device."""
     match op:
+        case Features():
+            tables = op.front_end.taper_values, op.front_end.filters, op.front_end.basis
+            return [table.astype(np.float32) for table in tables]
         case Linear():
             return [op.weights.reshape(len(op.bias), -1), op.bias]
         case Elementwise():
@@ -120,6 +127,17 @@ def _constants(op: Op) -> list[Array]:
             return []
         case _:
             assert_never(op)
+
+
+def _features(front: FrontEnd, x: Tensor, taper: Tensor, filters: Tensor, basis: Tensor) -> Tensor:
+    with torch.autocast(x.device.type, enabled=False):
+        if front.normalize != "none":
+            peaks = (x.abs() if front.normalize == "peak" else x).amax(1, keepdim=True)
+            x = x / peaks.clamp(min=1 / FULL_SCALE)
+        bins = torch.fft.rfft(x.unfold(1, front.window, front.hop) * taper, front.fft)
+        powers: Tensor = bins.real.square() + bins.imag.square()
+        bands = (powers if front.exponent == 2 else powers.sqrt()) @ filters
+        return (bands + front.floor).log() @ basis
 
 
 def _applied(function: Function, x: Tensor, operand: Tensor) -> Tensor:

@@ -3,12 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeq.ops.grids import Floats
 from edgeq.training.augmentation import Augmenter, Warp, mixed
+
+if TYPE_CHECKING:
+    from edgeq.training.sound import SoundAugmenter
 
 Indices = NDArray[np.int64]
 Forward = Callable[[Floats], Sequence[Floats]]
@@ -55,7 +59,9 @@ class TrainingSet:
     """The class of every sample, by its number."""
     class_count: int = 0
     teacher: Teacher | None = None
-    augmenter: Augmenter | None = None
+    augmenter: "Augmenter | SoundAugmenter | None" = None
+    background: int = 0
+    """The class that a cut clip is given."""
     strata: Indices | None = None
     """The class of every sample, where rare classes are to be drawn more often."""
     answers: Callable[[Indices, Floats, Warp], Floats] | None = None
@@ -88,13 +94,16 @@ class TrainingSet:
         labels, shares, warp = None, None, Warp()
         targets: Sequence[Floats] = ()
         if self.augmenter:
-            shares = self.augmenter.mixup_shares(len(indices), random)
+            shares = self.augmenter.strengths.mixup_shares(len(indices), random)
             samples, warp = self.augmenter(samples, random)
             samples = mixed(samples, shares)
         if self.answers:
             labels = self.answers(indices, samples, warp)
         if self.labels is not None:
-            is_class = self.labels[indices, None] == np.arange(self.class_count)
+            classes = self.labels[indices]
+            if warp.is_cut is not None:
+                classes = np.where(warp.is_cut, self.background, classes)
+            is_class = classes[:, None] == np.arange(self.class_count)
             labels = mixed(is_class.astype(np.float32), shares)
         if self.teacher and self.teacher.remembers:
             targets = [mixed(x, shares) for x in self.teacher.recall(indices, unchanged)]

@@ -11,7 +11,7 @@ import typer
 
 import edgeq
 from edgeq.cli.data_options import DataOptions
-from edgeq.cli.options import FalseAlarms, Json, TaskOption
+from edgeq.cli.options import FalseAlarms, FrontEndOption, Json, TaskOption
 from edgeq.cli.plan_options import parse_shape
 from edgeq.cli.printing import layer_name, say, show, table
 from edgeq.cli.stages import stages
@@ -73,6 +73,7 @@ def command(
     shape: Annotated[
         str | None, typer.Option(metavar="CxHxW", help="A sample's shape, if the model's is open.")
     ] = None,
+    front_end: FrontEndOption = None,
     epochs: Annotated[
         int, typer.Option(metavar="N", help="Epochs to fine-tune for, with PyTorch.")
     ] = 0,
@@ -122,6 +123,7 @@ def command(
             percentile=percentile,
             preserve_type=preserve_type,
             shape=None if shape is None else parse_shape(shape),
+            front_end=front_end,
             epochs=epochs,
             learning_rate=learning_rate,
             batch_size=batch_size,

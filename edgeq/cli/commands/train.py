@@ -10,7 +10,7 @@ import typer
 
 import edgeq
 from edgeq.cli.data_options import DataOptions
-from edgeq.cli.options import BoardOption, FalseAlarms, Json, TaskOption
+from edgeq.cli.options import BoardOption, FalseAlarms, FrontEndOption, Json, TaskOption
 from edgeq.cli.plan_options import parse_shape
 from edgeq.cli.printing import say, show, table
 from edgeq.cli.scores import print_by_class
@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 def command(
     data: Annotated[
         Path,
-        typer.Option(metavar="D", help="An .npz, IDX or CSV file, or a folder of pictures."),
+        typer.Option(
+            metavar="D", help="An .npz, IDX or CSV file, or a folder of pictures or sound."
+        ),
     ],
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="OUT.onnx", help="The QONNX file to write.")
@@ -59,7 +61,7 @@ def command(
     ] = None,
     window: Annotated[
         int | None,
-        typer.Option(metavar="ROWS", help="A CSV file's rows in a sample: 1, or more for a log."),
+        typer.Option(metavar="ROWS", help="A CSV file's rows in a sample, or a clip's samples."),
     ] = None,
     shape: Annotated[
         str | None, typer.Option(metavar="HxWxC", help="The size to give pictures.")
@@ -73,6 +75,10 @@ def command(
             metavar="LIST", help="Changes the augmentation, as in flip,shift=0.1 or none."
         ),
     ] = None,
+    noise: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Recordings of noise, to mix into sound.")
+    ] = None,
+    front_end: FrontEndOption = None,
     balance: Annotated[
         bool, typer.Option(help="Whether rare classes count as much as common ones.")
     ] = True,
@@ -114,6 +120,8 @@ def command(
             shape=None if shape is None else parse_shape(shape),
             family=family,
             augment=augment,
+            noise=noise,
+            front_end=front_end,
             balance=balance,
             learning_rate=learning_rate,
             batch_size=batch_size,

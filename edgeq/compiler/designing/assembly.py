@@ -7,7 +7,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgeq.compiler.designing.families import Block
-from edgeq.ops import Chain, Elementwise, FakeQuant, Linear, Op, Pooling, Rearrange, Reduce, Sweep
+from edgeq.ops import (
+    Chain,
+    Elementwise,
+    FakeQuant,
+    Features,
+    Linear,
+    Op,
+    Pooling,
+    Rearrange,
+    Reduce,
+    Sweep,
+)
 from edgeq.ops.grids import Floats, Grid, Scheme
 from edgeq.ops.moves import Move, Reshape, Slice, Transpose
 from edgeq.ops.names import Names
@@ -97,6 +108,8 @@ class _Assembler:
         """Ends in a channels-first map of 8-bit codes."""
         layout, count = self._layout, len(self._layout.sides)
         sides, channels = layout.sides, (layout.channels,)
+        if layout.front_end:
+            self._add(Features(*self._start("front_end"), sides + channels, layout.front_end))
         is_last = layout.is_channels_last and count > 0 and layout.channels > 1
         if self._shape != (stored := sides + channels if is_last else channels + sides):
             self._move("as_map", Reshape((0, *stored)))
@@ -130,7 +143,8 @@ class _Assembler:
     def add_block(self, block: Block) -> None:
         sweep = None
         if block.kernel:
-            sweep = Sweep.over(self._shape, block.kernel, block.stride, auto_pad="SAME_UPPER")
+            padding = "SAME_UPPER" if block.is_padded else "VALID"
+            sweep = Sweep.over(self._shape, block.kernel, block.stride, auto_pad=padding)
         self._add_layer(block.channels, sweep, _W1A2 if self._layers else INT8)
         if block.pool:
             sweep = Sweep.over(self._shape, block.pool, block.pool)

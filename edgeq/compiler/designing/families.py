@@ -6,7 +6,7 @@ shrinks. The table kernel reads 16 channels at a time, and is at its best from 4
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -21,6 +21,7 @@ _MOST_CHANNELS = 512
 _ELONGATED = 1.5
 _SHORTEST_SERIES = 64
 _GOOD_MAP_WIDTH = 48
+_LISTENING_KERNEL, _FEWEST_AVERAGED = 3, 3
 MAP_STRIDE = 8
 """The most pixels along a side that a position of a new detector or segmenter stands for."""
 
@@ -34,6 +35,7 @@ class Block:
     """This and the rest have a number for each side of the map."""
     stride: tuple[int, ...] = ()
     pool: tuple[int, ...] = ()
+    is_padded: bool = True
 
     def __str__(self) -> str:
         """As in "64k4s2" and "96k3 P"."""
@@ -115,6 +117,8 @@ class Resolution:
         family, sides = _FAMILIES[self.layout.family], self.sides
         stem = tuple({1: 3, 2: 4}.get(by, by) for by in self.strides)
         blocks = [Block(_channels(family.stem * width, 8), stem, self.strides)]
+        if self.layout.front_end:
+            return self._for_listening(blocks[0], width, family)
         if self.form != "vector":
             return *blocks, *self._map_blocks(width, family.kernel)
         pools = max(math.ceil(math.log2(max(sides) / (family.last_side + 0.99))), 0)
@@ -128,6 +132,20 @@ class Resolution:
                 blocks.append(Block(channels, kernel, ones))
             blocks.append(Block(channels, kernel, ones, pool))
             sides = tuple(side // by for side, by in zip(sides, pool or ones, strict=True))
+        return tuple(blocks)
+
+    def _for_listening(self, stem: Block, width: int, family: _Family) -> tuple[Block, ...]:
+        """No layer pads, so that each hop of a stream gives a clip's own scores."""
+        blocks, stage = [replace(stem, is_padded=False)], 0
+        side = (self.layout.sides[0] - stem.kernel[0]) // self.stride + 1
+        while stage == 0 or blocks[-1].pool:
+            channels = _channels(width * family.growth[min(stage, len(family.growth) - 1)])
+            has_pool = side > family.last_side
+            for pool in [(), (2,) if has_pool else ()][side > 2 * family.last_side :]:
+                kernel = int(np.clip(side - _FEWEST_AVERAGED + 1, 1, _LISTENING_KERNEL))
+                blocks.append(Block(channels, (kernel,), (1,), pool, is_padded=False))
+                side = (side - kernel + 1) // math.prod(pool)
+            stage += 1
         return tuple(blocks)
 
     def _map_blocks(self, width: int, size: int) -> list[Block]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from edgeq.compiler.designing.listening import noises
 from edgeq.compiler.designing.result import CurvePoint, TrainResult
 from edgeq.compiler.designing.scoring import Scorer
 from edgeq.compiler.designing.sizing import Budget, Design
@@ -23,6 +24,7 @@ from edgeq.compiler.quantizing.job import whole_number
 from edgeq.compiler.scoring import report_score
 from edgeq.errors import EdgeqError, inform, warn
 from edgeq.files import write_files
+from edgeq.ops.grids import Floats
 from edgeq.quantizer.calibration import Progress
 from edgeq.quantizer.net import Net
 from edgeq.tasks import Anomaly, CrossEntropy, UnknownTask
@@ -55,6 +57,7 @@ class Settings:
     batch_size: int | None
     run: RunSettings
     false_alarms: float | None
+    noise: Path | None
 
     def __post_init__(self) -> None:
         if self.minutes is not None and self.epochs is not None:
@@ -112,6 +115,7 @@ class _Job:
         checked_rate(settings.false_alarms, splits.task)
         teaching = Teaching.by(teacher, self.group.device) if teacher else None
         augmentation = augmentation_for(splits, teaching, settings.augment)
+        noise = self._noise(splits, augmentation.noise)
         self._advance("Designing the network", 0)
         origin = self._origin(splits, teacher)
         resumed = Design.restored(saved_design(settings.run.checkpoint, self.group), origin)
@@ -126,7 +130,7 @@ class _Job:
             f"Augmentation (--augment): {augmentation}."
         )
         teachers = scorer.teachers_figures(teacher, self.budget) if teacher else None
-        samples = training_set(student, teaching, augmentation)
+        samples = training_set(student, teaching, augmentation, noise)
         if settings.balance:
             # All processes must draw the same samples, so none of several may give up by its clock.
             seconds = settings.seconds / 3 if self.group.size == 1 else math.inf
@@ -136,12 +140,25 @@ class _Job:
         fields = self._finish(student, trained, outcome, scorer)
         return TrainResult(**fields, augmentation=str(augmentation), teacher=teachers)
 
+    def _noise(self, splits: Splits, strength: float) -> list[Floats]:
+        front = splits.layout.front_end
+        if self.settings.noise and not (front and strength):
+            raise EdgeqError(
+                "--noise is mixed into sound by the augmentation `noise`, and there is none of "
+                "that here. Leave it out."
+            )
+        if front:
+            self._tell(f"Front end (--front-end): {front}.")
+        return noises(self.settings.noise, front.rate) if front else []
+
     def _origin(self, splits: Splits, teacher: CompiledModel | None) -> str:
         """The settings that a checkpoint must share with this run, beside its schedule and data."""
         settings, layout = self.settings, splits.layout
         budget = self.budget.board.name, self.budget.cycles
         reading = layout.shape, layout.sides, teacher.network.digest().hex() if teacher else None
-        return json.dumps([*budget, *reading, settings.seconds, settings.augment, settings.balance])
+        sound = [str(layout.front_end), str(settings.noise)] if layout.front_end else []
+        learning = settings.seconds, settings.augment, settings.balance
+        return json.dumps([*budget, *reading, *learning, *sound])
 
     def _tell(self, text: str) -> None:
         if self.group.rank == 0:

@@ -10,6 +10,7 @@ import numpy as np
 from edgeq.compiler.designing.families import MAP_STRIDE, Form, Resolution, layout_of, resolutions
 from edgeq.compiler.designing.goals import new_task, with_spreads
 from edgeq.compiler.designing.holdout import MOST_HELD_OUT, check_enough, hold_out
+from edgeq.compiler.designing.listening import sound_layout
 from edgeq.compiler.model import CompiledModel
 from edgeq.compiler.tasking import task_of_marks
 from edgeq.data import Answers, Data, DataLike, Dataset, Kind, discover, open_dataset, splits_of
@@ -40,6 +41,7 @@ class DataSettings:
     family: str | None
     seed: int
     points: bool
+    front_end: str | None
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,9 @@ def open_splits(settings: DataSettings, teacher: CompiledModel | None) -> Splits
         longest = min(max(whole.sides), _PICTURE_SIDES[0])
         dataset = dataset.resized(_shrunk(whole, longest, form).shape)
     is_last = teacher.spec.is_channels_last if teacher else dataset.is_channels_last
-    layout = layout_of(_probes(dataset, training), is_last, _implied(dataset), settings.family)
+    layout = sound_layout(dataset, task, settings.front_end, settings.family) or layout_of(
+        _probes(dataset, training), is_last, _implied(dataset), settings.family
+    )
     if (
         form == "map"
         and not teacher

@@ -34,7 +34,7 @@ class Teaching:
     def by(cls, model: CompiledModel, device: "torch.device") -> "Teaching":
         """A float model runs in PyTorch, which is far faster at it than the C runtime."""
         lowered = model.lowered.unscaled or model.lowered
-        if all(layer.output.is_float for layer in lowered.network.layers):
+        if model.is_float:
             return cls._in_pytorch(model, device)
         bare = tuple(replace(x, tail=(), shape=x.index.shape) for x in lowered.outputs)
         _, host = open_host(lowered.network, None)

@@ -1,7 +1,7 @@
 """Makes the TrainingSet of a student: its augmentation, its teacher and its balance of classes."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +12,9 @@ from edgeq.compiler.designing.student import Student
 from edgeq.compiler.designing.teaching import Teaching
 from edgeq.compiler.quantizing.job import in_batches
 from edgeq.errors import EdgeqError, warn
+from edgeq.ops.grids import Floats
 from edgeq.tasks import Classify, CrossEntropy, Detect, Segment
+from edgeq.tasks.background import is_background
 from edgeq.training.augmentation import DEFAULTS, Augmentation, Augmenter
 from edgeq.training.samples import Indices, Teacher, TrainingSet
 
@@ -20,14 +22,18 @@ _LIVE_TEACHER = 4
 """A teacher sees every augmented sample unless it has this many times the student's MACs."""
 _TEACHER_BATCH = 256
 _FOR_MAPS = Augmentation(shift=0.1, stretch=0.15, gain=0.1, offset=0.1)
+_FOR_SOUND = Augmentation(shift=0.1, stretch=0.15, gain=0.35, offset=0.7, noise=0.7, cut=0.08)
 
 
 def augmentation_for(splits: Splits, teaching: Teaching | None, text: str | None) -> Augmentation:
     """`text` is the user's changes. Blending samples is for classes alone. Any change may move a
     number, or hide what is abnormal, so those tasks start with none."""
     task, default = splits.task, DEFAULTS[splits.layout.family]
+    may_cut = bool(splits.layout.front_end) and not teaching and _background(splits) is not None
     if isinstance(task, Detect | Segment):
         default = _FOR_MAPS
+    elif splits.layout.front_end and (teaching or isinstance(task, Classify)):
+        default = _FOR_SOUND if may_cut else replace(_FOR_SOUND, cut=0)
     elif teaching and teaching.logits(task) is None:
         default = replace(default, mixup=0)
     elif not isinstance(task, Classify):
@@ -35,17 +41,38 @@ def augmentation_for(splits: Splits, teaching: Teaching | None, text: str | None
     chosen = default.changed_by(text, splits.layout.family)
     if chosen.mixup and not (teaching or isinstance(task, Classify)):
         raise EdgeqError(f"--augment mixup blends classes, and the task is {task.name}. Omit it.")
+    if chosen.cut and not may_cut:
+        raise EdgeqError(
+            "--augment cut is for clips of sound with a background class, such as _unknown_, and "
+            "with no teacher. Omit it."
+        )
+    if splits.layout.front_end and (chosen.flip or chosen.vflip):
+        raise EdgeqError("Sound is not flipped. Omit flip and vflip from --augment.")
     return chosen
 
 
+def _background(splits: Splits) -> int | None:
+    """The largest of the classes that give no event."""
+    if splits.labels is None:
+        return None
+    sizes = np.bincount(splits.labels, minlength=len(names := splits.task.classes or ()))
+    numbers = (number for number, name in enumerate(names) if is_background(name))
+    return max(numbers, key=sizes.__getitem__, default=None)
+
+
 def training_set(
-    student: Student, teaching: Teaching | None, augmentation: Augmentation
+    student: Student, teaching: Teaching | None, augmentation: Augmentation, noise: Sequence[Floats]
 ) -> TrainingSet:
     """Only a class is known to outlast a change to the sample, so a teacher of anything else must
     see each changed one."""
     splits, loss = student.splits, student.splits.task.loss
     samples = TrainingSet(splits.dataset.floats, splits.training)
-    if augmentation != Augmentation():
+    if augmentation != Augmentation() and splits.layout.front_end:
+        from edgeq.training.sound import SoundAugmenter
+
+        sound = SoundAugmenter(augmentation, noise)
+        samples = replace(samples, augmenter=sound, background=_background(splits) or 0)
+    elif augmentation != Augmentation():
         mean, std = splits.layout.statistics(splits.probes)
         has_marks = isinstance(splits.task, Detect | Segment)
         augmenter = Augmenter(augmentation, splits.layout, mean, std, repeats_edges=not has_marks)

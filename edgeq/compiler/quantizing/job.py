@@ -61,7 +61,7 @@ class Job:
             raise EdgeqError(f"The percentile is {percentile}. Give one above 50, such as 99.99.")
         rule = RangeRule(choice("range method", ranges, METHODS), percentile)
         self.model, self.board = model, board
-        self.is_source_float = all(layer.output.is_float for layer in self._lowered.network.layers)
+        self.is_source_float = model.is_float
         self.source = read_net(model.graph, model.title)
         self._recipe = Recipe(mode, pins_for(self.source, overrides or {}), wide, rule)
         self._preserves_type, self._spec = preserve_type, self.model.spec

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from edgeq.features import OPERATOR
 from edgeq.ops.reading import (
     channels_last,
     constants,
@@ -13,6 +14,7 @@ from edgeq.ops.reading import (
     pairs,
     quantizing,
     resizing,
+    sound,
     steps,
     transposed,
     variables,
@@ -60,6 +62,7 @@ SUPPORTED = {
         _row("MaxPool AveragePool", layers.pool, "no dilation"),
         Support(channels_last.HANDLERS, "QONNX's channels-last forms"),
         _row("GlobalAveragePool GlobalMaxPool ReduceMean ReduceMax ReduceSum", layers.reduce),
+        _row(OPERATOR, sound.spectrogram, "edgeq's own [front end](sound.md), on the input"),
     ],
     "Element-wise": [
         _row(

@@ -20,6 +20,7 @@ from edgeq.plan.kernels import (
     gather,
     mixing,
     move,
+    spectrogram,
     unweighted,
 )
 from edgeq.plan.kernels.variant import Variant
@@ -42,6 +43,7 @@ _MODULES = (
     move,
     gather,
     mixing,
+    spectrogram,
     unweighted,
 )
 
