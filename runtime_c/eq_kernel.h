@@ -46,6 +46,7 @@ typedef struct {
     DO(CONV_TABLE, conv_table) \
     DO(CONV_DIRECT, conv_direct) \
     DO(DENSE_SLICED, dense_sliced) \
+    DO(CONV_SLICED, conv_sliced) \
     DO(DENSE_DIRECT, dense_direct) \
     DO(POOL_PACKED, pool_packed) \
     DO(POOL_DIRECT, pool_direct) \

@@ -68,6 +68,7 @@ enum {
     EQ_KERNEL_CONV_SUBSETS = 37,
     EQ_KERNEL_CONV_WIDE_LANES = 38,
     EQ_KERNEL_SPECTROGRAM = 39,
+    EQ_KERNEL_CONV_SLICED = 40,
     EQ_KERNEL_COUNT,
     EQ_KERNELS_IN_VERSION_1 = 20 /* an image with any later kernel has version 2 */
 };
@@ -259,6 +260,12 @@ typedef struct {
     uint32_t weight_bits;
     eq_finish finish;
 } eq_dense_params;
+
+/* Pixel i of the output takes `inputs` elements, from element i x `stride` on. */
+typedef struct {
+    uint32_t inputs, stride;
+    eq_dense_params dense;
+} eq_conv_sliced_params;
 
 enum {
     EQ_BLOCK_CHANNELS = 32, /* outputs whose weights lie together; the last block is padded */

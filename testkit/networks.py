@@ -388,6 +388,18 @@ class Maker:
         if self.pick([True, False]):
             self.tiling_pool()
 
+    def along_a_line(self):
+        """An unpadded convolution whose windows are runs of the last tensor's elements."""
+        source, (height, width, channels) = self.last, self.last.shape
+        length, stride = width if height == 1 else height, self.pick([1, 1, 2, 3])
+        taps = self.pick(range(1, min(length, 5) + 1))
+        pixels = (length - taps) // stride + 1
+        window = Window(1, taps, 1, stride) if height == 1 else Window(taps, width, stride, 1)
+        shape = self.pick(CHANNELS), window.height, window.width, channels
+        weights = self.weights(shape, self.pick([1, 1, 2]))
+        sums = sums_tensor(*((1, pixels) if height == 1 else (pixels, 1)), weights, source.high)
+        self.add(Conv, (source,), sums, weights, window, 0)
+
     def first_layer(self, outputs=None):
         """A 3 x 3 convolution of the last tensor, whose thresholds are evenly spaced."""
         source, (top, left) = self.last, self.random.integers(0, 3, 2).tolist()
@@ -467,6 +479,9 @@ def random_case(seed, scratch_limit=2**20, core=DEFAULT_CORE, version=None):
         maker.first_layer()
     if seed % 25 == 13:
         maker = Maker.listening(seed)
+    if seed % 25 == 7:
+        maker = Maker(seed, (*maker.pick([(1, 6), (5, 1), (4, 3)]), maker.input.channels), 3)
+        maker.along_a_line()
     for _ in range(maker.pick([1, 2, 2, 3, 4, 5])):
         maker.grow()
     network, choices = maker.network(), []
@@ -474,6 +489,7 @@ def random_case(seed, scratch_limit=2**20, core=DEFAULT_CORE, version=None):
         variants = sorted(variants_of(operation, core), key=lambda variant: variant.scratch_bytes)
         fitting = [v for v in variants if v.scratch_bytes <= scratch_limit] or variants[:1]
         fitting = [v for v in fitting if v.kernel == "conv_mono" and seed % 50 == 49] or fitting
+        fitting = [v for v in fitting if v.kernel == "conv_sliced" and seed % 25 == 7] or fitting
         choices.append((operation, maker.pick(fitting)))
     return Case(assemble(network, choices), maker.samples, version)
 

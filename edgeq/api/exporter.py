@@ -27,6 +27,12 @@ def export(
     raw_type: str | None = None,
     classes: Sequence[str] | None = None,
     output: PathLike = DEFAULT_FOLDER,
+    threshold: float | None = None,
+    hop: int | None = None,
+    rate: float | None = None,
+    smoothing: float | None = None,
+    quiet: float | None = None,
+    background: Sequence[str] | None = None,
     **options: Unpack[PlanOptions],
 ) -> ExportResult:
     """Writes sources for the user's own firmware into `output`, beside any other models there.
@@ -38,6 +44,9 @@ def export(
 
     `mean`, `std`, `raw_type` and `classes` are as in `Data`, for a model that stores none, such as
     a TFLite one. Its sources then take raw data, by default uint8. The options are those of `load`.
+
+    A model over time also gets functions that stream. The arguments from `threshold` on are as in
+    `run`, and any of those after it asks for a stream of a model over a map.
     """
     told = Data((), mean=mean, std=std, raw_type=raw_type, classes=classes)
     return export_model(
@@ -49,4 +58,12 @@ def export(
         board=board,
         all_kernels=all_kernels,
         agent=agent,
+        threshold=threshold,
+        streaming={
+            "hop": hop,
+            "rate": rate,
+            "smoothing": smoothing,
+            "quiet": quiet,
+            "background": background,
+        },
     )

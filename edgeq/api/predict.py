@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,11 +13,18 @@ from edgeq.compiler.model import CompiledModel
 from edgeq.compiler.output_files import checked_arrays_output, write_arrays
 from edgeq.compiler.overlays import checked_overlays, write_overlays
 from edgeq.compiler.scoring import report_score
+from edgeq.compiler.streams import warn_if_unused
 from edgeq.compiler.tasking import opened_for_task
-from edgeq.data import Data, DataLike, Dataset
+from edgeq.data import Data, DataLike, Dataset, as_data
+from edgeq.data.recordings import is_labelled_sound
 from edgeq.errors import EdgeqError
 from edgeq.files import PathLike
+from edgeq.streaming.matching import Event, EventCounts
+from edgeq.streaming.stream import THRESHOLD, StreamOptions
 from edgeq.targets import HOST, load_target
+from edgeq.targets.event_scores import EventScores, score_events
+from edgeq.targets.listening import Listener, StreamInfo
+from edgeq.targets.target import Target
 from edgeq.tasks import TASKS, Task
 from edgeq.tasks.anomaly import RocPoint
 from edgeq.tasks.detect import Box
@@ -48,6 +55,10 @@ class RunResult:
     threshold: float | None = None
     names: tuple[str, ...] | None = None
     """The names of a regression's numbers, where they are known."""
+    stream: StreamInfo | None = None
+    events: tuple[Event, ...] | None = None
+    """What a classifier finds in a stream. Its `outputs` are then empty, so that memory does not
+    grow with the recording, unless they are saved."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +91,12 @@ class EvalResult:
     detected: float | None = None
     """The shares of the normal samples, and of the anomalies, that raise an alarm."""
     roc: tuple[RocPoint, ...] = ()
+    seconds: float | None = None
+    """This and the rest are for streams, whose samples are the labelled events, and whose metric is
+    the share of those that is found."""
+    misses: int | None = None
+    false_events_per_hour: float | None = None
+    thresholds: tuple[EventCounts, ...] = ()
 
 
 def run(
@@ -93,13 +110,25 @@ def run(
     threshold: float | None = None,
     draw: PathLike | None = None,
     progress: Progress | None = None,
+    stream: bool = False,
+    **options: Unpack[StreamOptions],
 ) -> RunResult:
     """Predicts for `inputs`: an array, or the path of any data that `Data` describes.
 
     `output` names an .npy file for the output, or an .npz for several. The bundled example
     has inputs of its own. `draw` names a folder for the pictures with their boxes or masks.
+
+    With `stream`, `inputs` is one recording or log of any length, and the result has its events.
+    The options are then `hop`, `rate`, `smoothing`, `quiet` and `background`.
     """
     target, loaded = load_target(on, "target"), compiled(model).with_task(task)
+    if stream:
+        if inputs is None or draw is not None:
+            raise EdgeqError("A stream takes a recording or a log, with --input, and no --draw.")
+        data = inputs if isinstance(inputs, Data) else Data(inputs)
+        loaded = _with_classes(loaded, data, task)
+        return _run_stream(target, loaded, data, options, threshold, port, output, progress)
+    warn_if_unused(options)
     samples = loaded.open_inputs(example_samples(loaded, "--input") if inputs is None else inputs)
     own, path = _task_for(loaded, samples, threshold), None
     if output is not None:
@@ -111,6 +140,42 @@ def run(
     answers = {"predictions": None, "task": own.name, **own.answers(outputs, samples)}
     write_overlays(overlays, samples, answers)
     return RunResult(on, one_or_all(outputs), classes=own.classes, files=samples.names, **answers)
+
+
+def _with_classes(model: CompiledModel, data: Data, task: str | None) -> CompiledModel:
+    return model.told(Data((), classes=data.classes)).with_task(task)
+
+
+def _run_stream(
+    target: Target,
+    model: CompiledModel,
+    data: Data,
+    options: StreamOptions,
+    threshold: float | None,
+    port: str | None,
+    output: PathLike | None,
+    progress: Progress | None,
+) -> RunResult:
+    listener, path = Listener(model, data, options), None
+    stream, inputs = listener.stream, model.paths + listener.recording.paths
+    rules = [stream.rule(options, threshold)] if stream.scoring or threshold is not None else []
+    if output is not None:
+        path = checked_arrays_output(output, [*model.output_shapes], inputs)
+    with listener.open(target, port) as opened:
+        heard = listener.listen(opened, rules, path is not None or not rules, progress)
+    if path is not None:
+        write_arrays(path, heard.outputs)
+    return RunResult(
+        target.name,
+        one_or_all(heard.outputs),
+        predictions=None,
+        classes=stream.labels or None,
+        files=None,
+        task=model.task.name,
+        threshold=(THRESHOLD if threshold is None else threshold) if rules else None,
+        stream=heard.info,
+        events=heard.events[0] if rules else None,
+    )
 
 
 def _task_for(model: CompiledModel, samples: Dataset, threshold: float | None) -> Task:
@@ -128,13 +193,24 @@ def evaluate(
     task: str | None = None,
     threshold: float | None = None,
     progress: Progress | None = None,
+    stream: bool = False,
+    **options: Unpack[StreamOptions],
 ) -> EvalResult:
     """Scores a model on `data`: (inputs, labels), a path, or a `Data`.
 
     `output` names a folder, such as a build's, whose report.html is to show the result.
+
+    With `stream`, or for one sound with a label track, it counts misses and false events. `data`
+    is then a recording, or a folder of them, and the options are those of `run`.
     """
     target, loaded = load_target(on, "target"), compiled(model)
     data = example_samples(loaded, "--data") if data is None else data
+    if stream or is_labelled_sound(as_data(data)):
+        given = as_data(data)
+        loaded = _with_classes(loaded, given, task)
+        scores = score_events(target, loaded, given, options, threshold, port, progress)
+        return _events_result(on, loaded, scores)
+    warn_if_unused(options)
     loaded, samples = opened_for_task(loaded, data, task, loaded.opened)
     own = _task_for(loaded, loaded.announced(samples), threshold)
     if (labels := own.labels(samples)) is None:
@@ -148,3 +224,23 @@ def evaluate(
         page = report_score(Path(output), loaded, own, on, samples, labels, predictions)
     fields: dict[str, Any] = dict.fromkeys(("accuracy", "correct", "confusion")) | score
     return EvalResult(on, classes=own.classes, report=page, task=own.name, **fields)
+
+
+def _events_result(on: str, model: CompiledModel, scores: EventScores) -> EvalResult:
+    counts = scores.chosen
+    return EvalResult(
+        on,
+        accuracy=None,
+        samples=counts.found + counts.misses,
+        correct=counts.found,
+        confusion=None,
+        classes=scores.labels,
+        task=model.task.name,
+        metric="recall",
+        value=None if counts.miss_rate is None else 1 - counts.miss_rate,
+        threshold=counts.threshold,
+        seconds=scores.seconds,
+        misses=counts.misses,
+        false_events_per_hour=counts.false_events_per_hour,
+        thresholds=scores.curve,
+    )

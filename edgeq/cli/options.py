@@ -60,7 +60,9 @@ TaskOption = Annotated[
 ]
 Threshold = Annotated[
     float | None,
-    typer.Option("--threshold", metavar="SCORE", help="The least score of an object or an alarm."),
+    typer.Option(
+        "--threshold", metavar="SCORE", help="The least score of an object, an alarm or an event."
+    ),
 ]
 FalseAlarms = Annotated[
     float | None,

@@ -8,18 +8,21 @@ from edgeq.cache import folder_lock
 from edgeq.compiler.agent_export import exported_agent
 from edgeq.compiler.model import CompiledModel
 from edgeq.compiler.planning import plan_for, refuse_for_engine
+from edgeq.compiler.streams import beside_the_window, hop_model, is_given
 from edgeq.errors import EdgeqError, choice, warn
 from edgeq.files import PathLike
 from edgeq.firmware.export.folder import Folder
 from edgeq.firmware.export.formats import SOURCE_FOLDERS, Package
 from edgeq.firmware.export.model_files import ExportedModel
 from edgeq.firmware.export.names import checked_name, name_from
+from edgeq.firmware.export.stream_values import ExportedStream
 from edgeq.firmware.export.verilog import VERILOG, VerilogPackage
 from edgeq.fpga.export import DEFAULT_FPGA_BOARD, verilog_files
 from edgeq.hardware.board import load_fpga_board, load_mcu_board
 from edgeq.hardware.cores import CORES, DEFAULT_CORE
 from edgeq.hardware.mcu_board import McuBoard
 from edgeq.plan.kernel_list import KERNELS
+from edgeq.streaming.stream import Stream, StreamOptions
 from edgeq.tasks import Classify
 
 
@@ -47,6 +50,8 @@ class ExportResult:
     output_bytes: int | None = None
     agent: bool = False
     """Whether it has the portable agent."""
+    stream_bytes: int | None = None
+    """The memory of a stream, if it has the functions for one, but for some 150 bytes."""
 
 
 def export_model(
@@ -59,6 +64,8 @@ def export_model(
     board: PathLike | None,
     all_kernels: bool,
     agent: bool,
+    threshold: float | None,
+    streaming: StreamOptions,
 ) -> ExportResult:
     """The public `export` explains the arguments."""
     format = choice("format", format, [*SOURCE_FOLDERS, VERILOG])
@@ -68,10 +75,14 @@ def export_model(
             "--agent, --core and --all-kernels are for the C formats. For Verilog, --board names "
             "the FPGA."
         )
+    if format == VERILOG and is_given(streaming):
+        raise EdgeqError("The FPGA's engine runs whole windows. Leave out the options of a stream.")
     package, facts = (
         _verilog_package(model, name, board)
         if format == VERILOG
-        else _c_package(model, name, format, _target(core, board), all_kernels, agent)
+        else _c_package(
+            model, name, format, _target(core, board), all_kernels, agent, threshold, streaming
+        )
     )
     with folder_lock(output):
         folder = Folder(output)
@@ -116,9 +127,21 @@ def _c_package(
     target: McuBoard | str,
     all_kernels: bool,
     agent: bool,
+    threshold: float | None,
+    streaming: StreamOptions,
 ) -> tuple[Package, dict[str, Any]]:
     board, core = (None, target) if isinstance(target, str) else (target.name, target.core.name)
     plan, image = plan_for(model.network, target, model.planning)
+
+    def planned(stream: Stream) -> ExportedStream:
+        hop = hop_model(model, stream)
+        rule = stream.rule(streaming, threshold) if stream.scoring else None
+        return ExportedStream(stream, plan_for(hop.network, target, hop.planning)[1], rule)
+
+    is_asked = is_given(streaming) or (threshold is not None and isinstance(model.task, Classify))
+    stream, task = beside_the_window(model, streaming, planned, is_asked), model.task
+    if threshold is not None and not (stream and stream.rule):
+        task = task.with_threshold(threshold)
     # Release 0.1 gave every model with a vector of outputs that function, so it stays for a guess.
     has_top_class = isinstance(model.task, Classify) or not model.task.is_certain
     exported = ExportedModel(
@@ -126,15 +149,18 @@ def _c_package(
         source_name=model.name,
         lowered=model.lowered,
         scores=next((x for x in model.lowered.outputs if x.class_count and has_top_class), None),
-        task=model.task,
+        task=task,
+        stream=stream,
         class_names=model.classes,
         shapes=model.profile.planned,
         image=image,
         core=core,
         kernels=tuple(KERNELS) if all_kernels else image.kernels,
     )
-    facts = {"board": board, "core": core, "kernels": exported.kernels}
+    facts: dict[str, Any] = {"board": board, "core": core, "kernels": exported.kernels}
+    facts |= {"stream_bytes": stream.memory_bytes} if stream else {}
     sizes = {key: image.header[key] for key in ("arena_bytes", "input_bytes", "output_bytes")}
+    sizes["arena_bytes"] += image.state_bytes
     package = Package(
         format, exported, exported_agent(model, plan, image, target) if agent else None
     )

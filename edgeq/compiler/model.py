@@ -94,7 +94,7 @@ class CompiledModel:
             raw_type = scaling.raw_type or stored.raw_type or "uint8"
             graph = replace(graph, preprocessing=replace(scaling, raw_type=raw_type))
         if data.classes is not None:
-            count = max(output.class_count for output in self.lowered.outputs)
+            count = max(x.class_count or int(x.index.size == 1) for x in self.lowered.outputs)
             if isinstance(data.classes, str) or len(data.classes) != count:
                 raise EdgeqError(
                     f"The model {self.title} scores {count} classes. Give a list of as many names."
@@ -110,6 +110,13 @@ class CompiledModel:
             return self
         other = object.__new__(CompiledModel)  # copy.copy() would lower the graph again
         vars(other).update(vars(self), task=task_of(self.facts, name))
+        return other
+
+    def with_network(self, lowered: Lowered) -> "CompiledModel":
+        """An untuned model that runs `lowered` in this one's place, as its stream does."""
+        other = object.__new__(CompiledModel)
+        vars(other).update(vars(self), lowered=lowered, profile=Profile.of(lowered))
+        other.planning = Planning(self.planning.ram)
         return other
 
     @property

@@ -50,6 +50,15 @@ class Profile:
         if graph.updates and not self.is_plain:
             raise EdgeqError(f"The model {title} has state, which suits one shape. Give only one.")
 
+    @classmethod
+    def of(cls, lowered: Lowered) -> "Profile":
+        """The profile of one model that is lowered already."""
+        profile, shape = object.__new__(cls), lowered.input.shape
+        profile._lower, profile._exact = cache(lambda *_: lowered), [shape]
+        profile._batches, profile._least, profile._most = {shape: 1}, shape, shape
+        profile._has_range, profile.is_plain = False, True
+        return profile
+
     def _check(self, given: Sequence[int], batch: int, has_rank: bool) -> None:
         if not has_rank or not all(isinstance(size, int) and 0 < size < 2**31 for size in given):
             raise EdgeqError(

@@ -25,11 +25,16 @@ class Roles:
     groups: tuple[int, ...]
     """No window spans a change in any of them. The first gives each sample's group."""
     split: int | None
-    has_time: bool
+    time: int | None
+    """The column of times, if there is one that runs forward."""
     are_stated: bool
     """Whether the user or the model names the columns of the values."""
     targets: tuple[int, ...] = ()
     """The columns of the numbers to predict. They take the place of `label`."""
+
+    @property
+    def has_time(self) -> bool:
+        return self.time is not None
 
     @property
     def textual(self) -> list[int]:
@@ -67,10 +72,8 @@ def roles_in(
     if spec is not None:
         values = _fitting(sheet, spec, options, values, [] if stated else numeric, counters)
     groups = [i for i in (group, *groups) if i is not None and i not in values]
-    has_time = any(_runs_forward(sheet, i) for i in times)
-    roles = Roles(
-        tuple(values), label, tuple(groups), split, has_time, bool(stated), tuple(targets)
-    )
+    time = next((i for i in times if _runs_forward(sheet, i)), None)
+    roles = Roles(tuple(values), label, tuple(groups), split, time, bool(stated), tuple(targets))
     if spec is not None or label is not None or has_targets:
         return roles
     return _with_words_as_labels(sheet, roles, [i for i in free if i not in numeric + counters])

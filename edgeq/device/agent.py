@@ -69,6 +69,10 @@ class Agent:
     def check_holding(self, board: AnyBoard, image: Image | EngineImage) -> None:
         if problem := self.why_not_holding(board, image):
             advice = "Run `edgeq build` for this model and board, and then `edgeq flash`."
+            if isinstance(image, Image) and image.state_bytes:
+                advice += (
+                    " For --stream, flash the folder `stream` inside the build, if it has one."
+                )
             if self.hello.is_portable or isinstance(board, PortableBoard):
                 advice = (
                     f"Its firmware is for {self.hello.board.decode(errors='replace')!r}. Give the "

@@ -80,8 +80,8 @@ def reaches(operation: Operation, axis: int) -> tuple[Reach, ...] | None:
     if any(row_bits(x, axis) % 32 or (axis and x.shape[0] > 1) for x in tensors):
         return None
     if isinstance(layer, _WINDOWED):
-        pooled = _side(operation.pool.window, axis).rows if operation.pool else 1
-        own = _side(layer.window, axis)
+        pooled = side_of(operation.pool.window, axis).rows if operation.pool else 1
+        own = side_of(layer.window, axis)
         reach = Reach((pooled - 1) * own.stride + own.rows, pooled * own.stride, own.pad)
         last = operation.output.shape[axis] - 1
         ends = (reach.under(range(y, y + 1)) for y in (0, last))
@@ -94,7 +94,7 @@ def reaches(operation: Operation, axis: int) -> tuple[Reach, ...] | None:
     return (Reach(),) * len(operation.inputs) if is_elementwise else None
 
 
-def _side(window: Window, axis: int) -> Reach:
+def side_of(window: Window, axis: int) -> Reach:
     if axis:
         return Reach(window.columns, window.stride_x, window.pad_left)
     return Reach(window.rows, window.stride_y, window.pad_top)
@@ -157,7 +157,7 @@ def cut_down(operation: Operation, found: tuple[Reach, ...], cut: Cut, axis: int
 
     inputs = [with_rows(*pair, axis) for pair in zip(operation.inputs, cut.input_rows, strict=True)]
     own = len(operation.layer.inputs)
-    rows = cut.rows * (_side(operation.pool.window, axis).rows if operation.pool else 1)
+    rows = cut.rows * (side_of(operation.pool.window, axis).rows if operation.pool else 1)
     layer = behind(operation.layer, inputs[:own], rows)
     if isinstance(layer, _WINDOWED):
         pad = {"pad_left" if axis else "pad_top": cut.pad}

@@ -31,7 +31,7 @@ from edgeq.fpga.synthesis import Usage
 from edgeq.hardware.board import AnyBoard, board_from_fields
 from edgeq.network import Values
 from edgeq.report.parts import PAGE, PARTS, is_our_page, page_for_build
-from edgeq.targets.builds import IMAGE, PROBES, REPORT, Build, SavedBuild, SavedReport
+from edgeq.targets.builds import IMAGE, PROBES, REPORT, STREAM, Build, SavedBuild, SavedReport
 from edgeq.targets.choice import target_of
 from edgeq.targets.sources import SOURCES, sources_file, warn_if_stale
 
@@ -51,16 +51,15 @@ class BuildResult(ModelInfo):
 
 
 def write_build(
-    folder: Path, build: Build, metadata: Mapping[str, str], sources: Mapping[Path, str]
+    folder: Path,
+    build: Build,
+    metadata: Mapping[str, str],
+    sources: Mapping[Path, str],
+    stream: Build | None = None,
 ) -> BuildResult:
     """`metadata` is the model's, and `sources` are the digests of the user's files behind it."""
-    probes = {"inputs": build.inputs, "outputs": build.outputs}
-    files = {
-        **build.files,
-        IMAGE: build.image.data,
-        PROBES: to_npz({**probes, "model_hash": np.array(build.image.model_hash)}),
-    }
-    files[REPORT] = _report_file(build, files)
+    inner = _files_of(stream, {}) if stream else {}
+    files = _files_of(build, {f"{STREAM}/{name}": data for name, data in inner.items()})
     with folder_lock(folder):
         files |= page_for_build(folder, build.info, build.plan, metadata)
         files[SOURCES] = sources_file(folder, sources)
@@ -82,6 +81,17 @@ def write_build(
     return BuildResult(
         **vars(build.info), **build.usage, folder=folder, files=names, code_bytes=len(build.code)
     )
+
+
+def _files_of(build: Build, others: Mapping[str, bytes]) -> dict[str, bytes]:
+    probes = {"inputs": build.inputs, "outputs": build.outputs}
+    files = {
+        **build.files,
+        IMAGE: build.image.data,
+        PROBES: to_npz({**probes, "model_hash": np.array(build.image.model_hash)}),
+        **others,
+    }
+    return files | {REPORT: _report_file(build, files)}
 
 
 def _report_file(build: Build, files: Mapping[str, bytes]) -> bytes:
@@ -148,6 +158,18 @@ def _unlisted_files(folder: Path, report: SavedReport) -> set[str]:
     return names
 
 
+def read_stream_build(folder: Path) -> SavedBuild:
+    """The build of the stream: the folder's own, or the one inside it."""
+    if (folder / STREAM / REPORT).is_file():
+        return read_build(folder / STREAM)
+    if (build := read_build(folder)).report.stream is None:
+        raise EdgeqError(
+            f"The build in {folder} has no stream. Run `edgeq build` again, for a microcontroller "
+            "and with --hop: the rows from one decision to the next."
+        )
+    return build
+
+
 def read_build(folder: Path) -> SavedBuild:
     """It warns if a file that the build was made from has changed since."""
     if not os.path.isfile(folder / REPORT):  # noqa: PTH113
@@ -169,5 +191,6 @@ def read_build(folder: Path) -> SavedBuild:
         raise damaged from None
     if found is None or probes is None or found[0].model_hash != report.model_hash:
         raise damaged
-    is_stale = warn_if_stale(folder)
+    is_inner = report.stream is not None and not (folder / SOURCES).exists()
+    is_stale = warn_if_stale(folder.parent if is_inner else folder)
     return SavedBuild(folder, board, report, *found, *probes, is_stale=is_stale)

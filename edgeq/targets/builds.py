@@ -15,6 +15,8 @@ from edgeq.plan.image import Image
 from edgeq.plan.planner import Plan
 
 IMAGE, REPORT, PROBES = "model.eqb", "report.json", "probes.npz"
+STREAM = "stream"
+"""The folder, inside a build's, of the build of its model's stream."""
 AnyImage = Image | EngineImage
 
 
@@ -39,6 +41,13 @@ class Build:
     """The keys of report.json that only this kind of board has."""
 
 
+class SavedStream(msgspec.Struct):
+    """What a build that runs one hop of a stream knows of time."""
+
+    hop: int
+    rate: float | None
+
+
 class SavedReport(msgspec.Struct):
     """The keys of report.json that edgeq reads back."""
 
@@ -53,6 +62,8 @@ class SavedReport(msgspec.Struct):
     """The digest of each file of the build. Version 1 has none."""
     engine_crc: int = 0
     step_addresses: list[int] = []
+    stream: SavedStream | None = None
+    ram_bytes: int | None = None
 
     @property
     def steps(self) -> list[SavedLayer]:

@@ -70,3 +70,10 @@ class BenchResult:
     estimated_cycles: int | None = None
     estimated_seconds: float | None = None
     """A whole run with the flash's wait states and caches, which only `--port emu` models."""
+    hop: int | None = None
+    """This and the rest are for a stream, whose run is one hop of so many rows or samples."""
+    rate: float | None = None
+    cycles_per_second: float | None = None
+    """The cycles for each second of input. None where the rate is unknown."""
+    ram_bytes: int | None = None
+    """The benchmark firmware's RAM, as in `info`: with the stack and the agent."""

@@ -141,3 +141,12 @@ def test_subsets_of_wider_codes_up_to_full_lanes(runtime, high, shape, window, b
         return subsets.variant(conv_subsets.Settings(*settings), CORES[DEFAULT_CORE].costs)
 
     check_on(runtime, maker, choose)
+
+
+@on_every_core
+@pytest.mark.parametrize("shape", [(1, 7, 88), (1, 9, 3), (6, 1, 101), (6, 5, 27), (1, 6, 128)])
+def test_counting_along_a_line_starts_anywhere_in_a_qword(runtime, shape):
+    maker = Maker(list(shape), shape, 3)
+    maker.along_a_line()
+    maker.pick([maker.threshold, maker.threshold, maker.affine])()
+    check_on(runtime, maker, "conv_sliced")

@@ -10,6 +10,7 @@ from edgeq.cli.commands.info import print_result as print_info
 from edgeq.cli.options import BoardOption, Json, ModelArgument
 from edgeq.cli.plan_options import PlanOptions
 from edgeq.cli.printing import folder_argument, say, show
+from edgeq.cli.stream_options import Hop
 from edgeq.files import DEFAULT_FOLDER
 
 
@@ -22,13 +23,14 @@ def command(
     no_bitstream: Annotated[
         bool, typer.Option("--no-bitstream", help="For an FPGA, stop at Verilog and memory images.")
     ] = False,
+    hop: Hop = None,
     as_json: Json = False,
     *,
     planning: PlanOptions,
 ) -> None:
     """Build benchmark firmware that holds the model, or an FPGA's bitstream."""
     loaded = planning.load(model)
-    result = edgeq.build(loaded, board=board, output=output, bitstream=not no_bitstream)
+    result = edgeq.build(loaded, board=board, output=output, bitstream=not no_bitstream, hop=hop)
     show(result, as_json, print_result)
 
 
@@ -42,3 +44,6 @@ def print_result(result: "edgeq.BuildResult") -> None:
     say(f"Wrote {', '.join(entries)} to {result.folder}.")
     where = folder_argument(result.folder)
     say(f"Next: `edgeq flash{where}` and `edgeq bench{where}`. Without a board, add --port emu.")
+    if "stream/" in entries:
+        inner = folder_argument(result.folder / "stream")
+        say(f"For its stream: `edgeq flash{inner}` and `edgeq bench{where} --stream`.")

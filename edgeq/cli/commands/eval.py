@@ -11,6 +11,7 @@ from edgeq.cli.options import Json, ModelArgument, Port, Target, TaskOption, Thr
 from edgeq.cli.plan_options import PlanOptions
 from edgeq.cli.printing import class_name, progress_bar, say, show, table
 from edgeq.cli.scores import SHOWN_CLASSES, print_by_class, share
+from edgeq.cli.stream_options import Stream, StreamOptions
 from edgeq.files import DEFAULT_FOLDER
 from edgeq.metrics import metric_text, metric_title
 
@@ -30,8 +31,10 @@ def command(
     ] = DEFAULT_FOLDER,
     task: TaskOption = None,
     threshold: Threshold = None,
+    stream: Stream = False,
     as_json: Json = False,
     *,
+    streaming: StreamOptions,
     reading: DataOptions,
     planning: PlanOptions,
 ) -> None:
@@ -47,11 +50,37 @@ def command(
             task=task,
             threshold=threshold,
             progress=progress,
+            stream=stream,
+            **streaming.given,
         )
     show(result, as_json, print_result)
 
 
+def _print_events(result: "edgeq.EvalResult") -> None:
+    rows = (
+        (
+            f"{x.threshold:g}",
+            x.found,
+            x.misses,
+            share(x.miss_rate, 1),
+            x.false_events,
+            f"{x.false_events_per_hour:,.1f}",
+        )
+        for x in result.thresholds
+    )
+    table(
+        ["Threshold", "Found", "Missed", "Missed share", "False events", "False an hour"], rows, 1
+    )
+    say(
+        f"At a threshold of {result.threshold:g}, it finds {result.correct:,} of {result.samples:,}"
+        f" events, with {result.false_events_per_hour:,.1f} false events an hour, in "
+        f"{result.seconds:,.0f} s on {result.target}."
+    )
+
+
 def print_result(result: "edgeq.EvalResult") -> None:
+    if result.thresholds:
+        return _print_events(result)
     if result.confusion is not None:
         _print_confusion(result, result.confusion.tolist())
     else:

@@ -8,9 +8,10 @@ import typer
 
 import edgeq
 from edgeq.cli.data_options import listed_names, listed_numbers
-from edgeq.cli.options import Json, ModelArgument, board_names
+from edgeq.cli.options import Json, ModelArgument, Threshold, board_names
 from edgeq.cli.plan_options import PlanOptions
 from edgeq.cli.printing import say, show
+from edgeq.cli.stream_options import StreamOptions
 from edgeq.files import DEFAULT_FOLDER
 
 _NEXT_STEPS = {
@@ -85,8 +86,10 @@ def command(
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="DIR", help="The folder to write.")
     ] = DEFAULT_FOLDER,
+    threshold: Threshold = None,
     as_json: Json = False,
     *,
+    streaming: StreamOptions,
     planning: PlanOptions,
 ) -> None:
     """Write sources for your own firmware."""
@@ -103,6 +106,8 @@ def command(
         raw_type=raw_type,
         classes=listed_names(classes),
         output=output,
+        threshold=threshold,
+        **streaming.given,
     )
     show(result, as_json, print_result)
 
@@ -117,6 +122,8 @@ def print_result(result: "edgeq.ExportResult") -> None:
         )
     else:
         say(f"The engine is set up for {result.board}.")
+    if result.stream_bytes:
+        say(f"{result.name}_stream.h listens hop by hop, in {result.stream_bytes:,} bytes of RAM.")
     for title, names in [
         ("Also in the folder", [name for name in result.models if name != result.name]),
         ("Removed, as no model needs them now", result.removed),

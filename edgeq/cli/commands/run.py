@@ -14,6 +14,7 @@ from edgeq.cli.data_options import DataOptions
 from edgeq.cli.options import Inputs, Json, ModelArgument, Port, Target, TaskOption, Threshold
 from edgeq.cli.plan_options import PlanOptions
 from edgeq.cli.printing import class_name, progress_bar, say, show, table
+from edgeq.cli.stream_options import Stream, StreamOptions
 from edgeq.errors import printable
 
 if TYPE_CHECKING:
@@ -42,12 +43,14 @@ def command(
     draw: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save each picture with its boxes or mask.")
     ] = None,
+    stream: Stream = False,
     as_json: Json = False,
     *,
+    streaming: StreamOptions,
     reading: DataOptions,
     planning: PlanOptions,
 ) -> None:
-    """Predict for some samples."""
+    """Predict for some samples, or find the events in a recording."""
     loaded = planning.load(model)
     with progress_bar() as progress:
         result = edgeq.run(
@@ -60,6 +63,8 @@ def command(
             threshold=threshold,
             draw=draw,
             progress=progress,
+            stream=stream,
+            **streaming.given,
         )
     show(result, as_json, print_result)
     for written in filter(None, (output, draw)):
@@ -76,11 +81,29 @@ def _covered(mask: "NDArray[np.uint8]", classes: Sequence[str] | None) -> str:
     return ", ".join(f"{count / mask.size:.0%} {names.get(x, x)}" for x, count in counts)
 
 
+def _print_events(result: "edgeq.RunResult") -> None:
+    assert result.stream is not None and result.events is not None
+    if result.events:
+        rows = ((x.label, f"{x.seconds:,.2f}", f"{x.score:.2f}") for x in result.events)
+        table(["Event", "Seconds", "Score"], rows, 1)
+    say(
+        f"{len(result.events):,} event(s) in {result.stream.seconds:,.1f} s, at a threshold of "
+        f"{result.threshold:g}, on {result.target}. -o FILE saves each decision's outputs."
+    )
+
+
 def print_result(result: "edgeq.RunResult") -> None:
+    if result.events is not None:
+        return _print_events(result)
     outputs = result.outputs if isinstance(result.outputs, dict) else {"Output": result.outputs}
     count = len(next(iter(outputs.values())))
     shown = range(min(count, _SHOWN_SAMPLES))
-    columns = [("Sample", [result.files[i] if result.files else str(i) for i in shown])]
+    columns = [
+        (
+            "Hop" if result.stream else "Sample",
+            [result.files[i] if result.files else str(i) for i in shown],
+        )
+    ]
     if result.predictions is not None:
         columns.append(
             ("Class", [class_name(result.classes, result.predictions[i]) for i in shown])

@@ -9,6 +9,7 @@ from edgeq.cli.data_options import DataOptions
 from edgeq.cli.options import Inputs, Json, ModelArgument, Port, Target
 from edgeq.cli.plan_options import PlanOptions
 from edgeq.cli.printing import progress_bar, say, show
+from edgeq.cli.stream_options import Hop, Stream
 
 
 def command(
@@ -18,6 +19,8 @@ def command(
     port: Port = None,
     samples: Annotated[int, typer.Option(min=1, help="Random samples, without --input.")] = 4,
     seed: Annotated[int, typer.Option(min=0, help="The seed of the random samples.")] = 0,
+    stream: Stream = False,
+    hop: Hop = None,
     as_json: Json = False,
     *,
     reading: DataOptions,
@@ -27,7 +30,15 @@ def command(
     loaded, data = planning.load(model), reading.of(inputs)
     with progress_bar() as progress:
         result = edgeq.verify(
-            loaded, data, on=on, port=port, samples=samples, seed=seed, progress=progress
+            loaded,
+            data,
+            on=on,
+            port=port,
+            samples=samples,
+            seed=seed,
+            progress=progress,
+            stream=stream,
+            hop=hop,
         )
     show(result, as_json, print_result)
     if not result.verified:

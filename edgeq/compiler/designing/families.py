@@ -22,6 +22,8 @@ _ELONGATED = 1.5
 _SHORTEST_SERIES = 64
 _GOOD_MAP_WIDTH = 48
 _LISTENING_KERNEL, _FEWEST_AVERAGED = 3, 3
+_STREAMED_CHANNELS = 32
+"""A stream's kernels count so many outputs at a time."""
 MAP_STRIDE = 8
 """The most pixels along a side that a position of a new detector or segmenter stands for."""
 
@@ -139,7 +141,8 @@ class Resolution:
         blocks, stage = [replace(stem, is_padded=False)], 0
         side = (self.layout.sides[0] - stem.kernel[0]) // self.stride + 1
         while stage == 0 or blocks[-1].pool:
-            channels = _channels(width * family.growth[min(stage, len(family.growth) - 1)])
+            wanted = width * family.growth[min(stage, len(family.growth) - 1)]
+            channels = _channels(wanted, _STREAMED_CHANNELS if wanted > _STREAMED_CHANNELS else 16)
             has_pool = side > family.last_side
             for pool in [(), (2,) if has_pool else ()][side > 2 * family.last_side :]:
                 kernel = int(np.clip(side - _FEWEST_AVERAGED + 1, 1, _LISTENING_KERNEL))

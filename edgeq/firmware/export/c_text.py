@@ -44,6 +44,10 @@ def initializer(items: Iterable[str]) -> str:
     )
 
 
+def words(data: bytes) -> str:
+    return initializer(f"0x{word:08x}" for word in np.frombuffer(data, "<u4").tolist())
+
+
 class Tables:
     """Turns an array into an expression in `i`, with a constant table only where one is needed."""
 

@@ -2,7 +2,8 @@
 
 templates/model has a model's sources, and each format has a folder of templates of its own. A
 path with NAME in it belongs to one model, and any other to all the models of the export's folder.
-templates/agent has the same folders, for what the portable agent adds.
+templates/agent and templates/stream have the same folders, for what the portable agent and a
+stream add.
 """
 
 from collections.abc import Mapping
@@ -40,7 +41,8 @@ class Package:
         return template_values(self.model, shipped_runtime().digest) | {"agent": self.agent}
 
     def _own(self, folder: str, into: str = "") -> dict[str, str]:
-        folders = [folder, f"agent/{folder}"] if self.agent else [folder]
+        extras = {"agent": self.agent, "stream": self.model.stream}
+        folders = [folder, *(f"{name}/{folder}" for name, has_it in extras.items() if has_it)]
         return {
             into + path.replace("NAME", self.model.name): render(f"{each}/{path}", **self._values)
             for each in folders

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 import edgeq
 from edgeq import reference
 from edgeq.firmware.export import c_text, interface
+from edgeq.firmware.export.stream_values import ExportedStream, stream_values
 from edgeq.firmware.export.task_values import task_values
 from edgeq.lower.coding import OutputCoding
 from edgeq.lower.driver import Lowered
@@ -33,6 +34,7 @@ class ExportedModel:
     image: Image
     core: str
     kernels: tuple[str, ...]
+    stream: ExportedStream | None = None
 
 
 def _noise(count: int, values: range | None) -> NDArray[Any]:
@@ -61,7 +63,6 @@ def template_values(model: ExportedModel, digest: str) -> dict[str, object]:
     kinds = {tensor.dtype for tensor in network.outputs}
     output_type = kinds.pop() if len(kinds) == 1 else np.dtype("u1")
     input_bytes, output_bytes = io_bytes(network)
-    words = np.frombuffer(model.image.data, "<u4").tolist()
     return {
         "name": model.name,
         "NAME": model.name.upper(),
@@ -70,7 +71,8 @@ def template_values(model: ExportedModel, digest: str) -> dict[str, object]:
         "digest": digest,
         "header": model.image.header,
         "has_every_kernel": len(model.kernels) == len(KERNELS),
-        "image_words": c_text.initializer(f"0x{word:08x}" for word in words),
+        "image_words": c_text.words(model.image.data),
+        "stream": model.stream and stream_values(model.stream),
         "input": taken,
         "outputs": outputs,
         "output_type": c_text.type_name(output_type),

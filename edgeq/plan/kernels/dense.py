@@ -1,13 +1,19 @@
-"""Dense layers: by counting for 2-bit codes under 1- or 2-bit weights, or by multiplying."""
+"""Dense layers: by counting for 2-bit codes under 1- or 2-bit weights, or by multiplying.
 
+Counting also serves a convolution along one side, a pixel at a time.
+"""
+
+import math
+import struct
 from collections.abc import Iterator
+from dataclasses import astuple
 from functools import partial
 
 import numpy as np
 
 from edgeq.csource import FORMAT
 from edgeq.hardware.cores import KernelCosts
-from edgeq.network import Conv, Values
+from edgeq.network import Conv, Values, Window
 from edgeq.plan.fusion import Operation
 from edgeq.plan.kernels.costs import by_core, finish_cycles
 from edgeq.plan.kernels.packing import (
@@ -28,7 +34,13 @@ _QWORD_ROWS = 32
 
 def variants(operation: Operation, core: KernelCosts) -> Iterator[Variant]:
     conv = operation.layer
-    if not isinstance(conv, Conv) or not conv.is_dense:
+    if not isinstance(conv, Conv):
+        return
+    if not conv.is_dense:
+        stride = _stride_along_a_line(operation, conv)
+        if stride and (planes := sign_planes(conv)):
+            head = struct.pack("<2I", planes.signs[0].size, stride)
+            yield _sliced(operation, planes, core, "conv_sliced", head)
         return
     inputs, outputs, bits = conv.inputs[0].size, conv.output.channels, weight_bits(conv)
     padded = round_up(inputs, 4)
@@ -54,18 +66,40 @@ def variants(operation: Operation, core: KernelCosts) -> Iterator[Variant]:
     if bits < 8 and not planes:
         yield _narrow(operation, conv, bits, core)
     if planes:
-        rows = round_up(len(planes.signs), _QWORD_ROWS)
-        main = inputs * (12 + rows / 4) + 25 * rows * ceil_div(inputs, _SLICED_CHUNK)
-        yield Variant(
-            "dense_sliced",
-            partial(_params, operation, planes.bits),
-            main + 30 * rows + by_core(core, 0, 0.85 * main),
-            finish,
-            scratch_bytes=4 * (rows + 2 * _SLICED_CHUNK),
-            weights=partial(_sliced_weights, planes),
-            weight_bits=planes.bits,
-            weight_bytes=ceil_div(planes.signs.size, 8),
-        )
+        yield _sliced(operation, planes, core, "dense_sliced")
+
+
+def _stride_along_a_line(operation: Operation, conv: Conv) -> int | None:
+    """The elements from one window to the next, if each window is one run of the input's."""
+    (height, width, channels), window = conv.inputs[0].shape, conv.window
+    rows, columns, _ = conv.output.shape
+    if operation.pool or window != Window(*astuple(window)[:4]):
+        return None
+    if height == window.height == rows == 1:
+        is_inside = (columns - 1) * window.stride_x + window.width <= width
+        return window.stride_x * channels if is_inside else None
+    is_inside = (rows - 1) * window.stride_y + window.height <= height
+    is_line = is_inside and columns == 1 and window.width == width
+    return window.stride_y * width * channels if is_line else None
+
+
+def _sliced(
+    operation: Operation, planes: SignPlanes, core: KernelCosts, kernel: str, head: bytes = b""
+) -> Variant:
+    """`head` is what the kernel's parameters have before those of a dense layer."""
+    inputs, rows = planes.signs[0].size, round_up(len(planes.signs), _QWORD_ROWS)
+    main = inputs * (12 + rows / 4) + 25 * rows * ceil_div(inputs, _SLICED_CHUNK)
+    pixels = math.prod(operation.sums_size)
+    return Variant(
+        kernel,
+        lambda: head + _params(operation, planes.bits),
+        pixels * (main + 30 * rows + by_core(core, 0, 0.85 * main)),
+        300 + 200 * pixels + finish_cycles(operation, core),
+        scratch_bytes=4 * (rows + 2 * _SLICED_CHUNK),
+        weights=partial(_sliced_weights, planes),
+        weight_bits=planes.bits,
+        weight_bytes=ceil_div(planes.signs.size, 8),
+    )
 
 
 def _narrow(operation: Operation, conv: Conv, bits: int, core: KernelCosts) -> Variant:

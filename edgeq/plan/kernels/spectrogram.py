@@ -83,4 +83,4 @@ def _twiddles(layer: Spectrogram) -> Integers:
     fft = len(layer.twiddles)
     spans = [2**bits for bits in range(int(math.log2(fft)) % 2 + 1, int(math.log2(fft)) - 2, 2)]
     turns = [np.outer(np.arange(span), [1, 3, 2]).ravel() * (fft // (4 * span)) for span in spans]
-    return layer.twiddles[np.concatenate([*turns, np.arange(fft // 4 + 1)])]
+    return layer.twiddles.take(np.concatenate([*turns, np.arange(fft // 4 + 1)]), axis=0)
