@@ -1,7 +1,7 @@
 """Small seeded stand-ins for the files and variables that the docs expect a user to have.
 
-All but the examples' data sets and the sensor logs belong to one problem, which has the bundled
-example's shape: grey pictures of 28 x 28 in ten classes.
+All but the examples' data sets, the sounds and the logs belong to one problem, which has the
+bundled example's shape: grey pictures of 28 x 28 in ten classes.
 """
 
 import csv
@@ -14,6 +14,7 @@ from PIL import Image
 
 import edgeq
 from edgeq.api.model import EXAMPLE_MODEL
+from testkit import sounds
 from testkit.graphs import Builder
 from testkit.marked_pictures import scenes, write_masks, write_voc, write_yolo
 
@@ -99,6 +100,13 @@ def _blood_cells(path):
         (path / f"ImageSets/Main/{part}.txt").write_text("".join(f"{x:03}\n" for x in numbers))
 
 
+def _spoken(path):
+    """Clips under two of the keyword example's classes."""
+    sounds.write_clips(path, 2)
+    (path / "high").rename(path / "yes")
+    (path / "low").rename(path / "no")
+
+
 _keywords = partial(_arrays, shape=(49, 10, 1), class_count=12)
 _cifar10 = partial(_arrays, shape=(32, 32, 3), convert=_as_bytes)
 
@@ -111,6 +119,13 @@ FILES = {
     "outlines": lambda path: write_masks(path, scenes(30)),
     "blood_cells": _blood_cells,
     "table.csv": _table,
+    "clips": sounds.write_clips,
+    "noise": sounds.write_noise,
+    "speech/train": sounds.write_clips,
+    "speech/noise": sounds.write_noise,
+    "speech/test": _spoken,
+    "long.wav": sounds.write_recording,
+    "features.onnx": sounds.pitch_model,
     "train.npz": partial(_arrays, count=200, seed=1),
     "test.npz": partial(_arrays, count=20, seed=2),
     "pictures": _pictures,

@@ -55,6 +55,12 @@ uint64_t __aeabi_llsl(uint32_t low, uint32_t high, uint32_t shift)
                        : join(low << shift, high << shift | low >> 1 >> (31 - shift));
 }
 
+uint64_t __aeabi_llsr(uint32_t low, uint32_t high, uint32_t shift)
+{
+    return shift >= 32 ? join(high >> (shift - 32), 0)
+                       : join(low >> shift | high << 1 << (31 - shift), high >> shift);
+}
+
 uint64_t __aeabi_lasr(uint32_t low, int32_t high, uint32_t shift)
 {
     if (shift >= 32) {

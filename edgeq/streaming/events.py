@@ -66,8 +66,6 @@ class PeakFinder:
 
     def add(self, level: Level) -> None:
         best, threshold = level.best, self._rule.threshold
-        if self._held is not None and level.scores[self._held] < threshold:
-            self._held = None
         if self._rising and best.score <= self._rising.score:
             self.peaks.append(self._rising)
             self._held, self._rising, self._quiet = self._rising.label, None, self._rule.quiet
@@ -75,3 +73,5 @@ class PeakFinder:
             self._quiet -= 1
         elif best.score >= threshold and best.label != self._held:
             self._rising = best
+        if self._held is not None and level.scores[self._held] < threshold:
+            self._held = None

@@ -103,9 +103,6 @@ void eq_events_add(eq_events *events, const void *output, uint64_t row, uint32_t
             best = i;
             top = score;
         }
-        if (i == events->held && score < events->threshold) {
-            events->held = rule->class_count;
-        }
     }
     if (events->rising.score && top <= events->rising.score) {
         const uint32_t last = (events->first_waiting + events->waiting_count++) % EQ_MOST_EVENTS;
@@ -119,6 +116,10 @@ void eq_events_add(eq_events *events, const void *output, uint64_t row, uint32_t
         events->rising.row = row - ((events->filled - 1) * hop + 1) / 2;
         events->rising.label = best;
         events->rising.score = top;
+    }
+    const uint32_t held = events->held;
+    if (held < rule->class_count && events->totals[held] / events->filled < events->threshold) {
+        events->held = rule->class_count;
     }
 }
 

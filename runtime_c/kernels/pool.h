@@ -26,8 +26,10 @@ EQ_INLINE void eq_pool_words(const eq_call *call, uint32_t bits,
     const eq_view *in = call->in, *out = &call->out;
     const uint32_t each = 32 / bits, words = in->channels / each, down = in->width * words;
     for (uint32_t word = 0; word < words; word++) {
+        const uint8_t *minima = (const uint8_t *)(window + 1);
+        const bool may_flip = minima[word * each / 8] | minima[(word * each + each - 1) / 8];
         uint32_t flips = 0;
-        for (uint32_t i = each; i--;) {
+        for (uint32_t i = may_flip ? each : 0; i--;) {
             flips = flips << bits | eq_pool_flip(call, word * each + i) >> (32 - bits);
         }
         const eq_any_word *source = (const eq_any_word *)in->data + word;

@@ -7,9 +7,11 @@ import shutil
 import sys
 import tarfile
 
+import numpy as np
 import pytest
 
 import edgeq
+from testkit import sounds
 from testkit.exports import float_model
 from testkit.graphs import Builder
 from testkit.programs import ROOT, check_call, require
@@ -65,14 +67,14 @@ def test_cmake_as_two_subdirectories_of_a_cpp_project(export, tmp_path):
     assert not list(tmp_path.glob("build/*/*_example"))
 
 
-def arduino_run(sketch, libraries, build):
+def arduino_run(sketch, libraries, build, **options):
     require("g++")
     build.mkdir()
     folders = ["-hardware", ECOSYSTEMS / "arduino", "-hardware", "/usr/share/arduino-builder"]
     folders += ["-tools", build, "-libraries", libraries, "-build-path", build]
     printed = check_call(require("arduino-builder"), *folders, "-fqbn", "test:host:host", sketch)
     assert "WARNING" not in printed
-    return check_call(build / "program")
+    return check_call(build / "program", **options)
 
 
 def test_arduino_builds_the_example(export, tmp_path):
@@ -81,6 +83,16 @@ def test_arduino_builds_the_example(export, tmp_path):
         folder / "examples/b_example/b_example.ino", folder.parent, tmp_path / "o"
     )
     assert re.fullmatch(r"b: the self-test passed\nb: the top class is \d, after 0 us\n", printed)
+
+
+def test_the_keyword_examples_sketch_prints_what_it_hears(tmp_path):
+    model = edgeq.load(sounds.pitch_model(tmp_path / "m.onnx"), front_end=sounds.FRONT_END)
+    edgeq.export(model, format="arduino", name="words", output=tmp_path / "libraries/words")
+    np.rint(32767 * sounds.recording(sounds.WORDS, 7)).astype("<i2").tofile(tmp_path / "pcm")
+    sketch = ROOT / "examples/keywords/listen/listen.ino"
+    with (tmp_path / "pcm").open("rb") as pcm:
+        printed = arduino_run(sketch, tmp_path / "libraries", tmp_path / "o", stdin=pcm)
+    assert printed.split() == [name for _, name in sounds.WORDS]
 
 
 def test_arduino_links_two_libraries(export, tmp_path):
