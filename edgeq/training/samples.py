@@ -60,8 +60,8 @@ class TrainingSet:
     class_count: int = 0
     teacher: Teacher | None = None
     augmenter: "Augmenter | SoundAugmenter | None" = None
-    background: int = 0
-    """The class that a cut clip is given."""
+    when_cut: Indices | None = None
+    """For each class, the one that a cut clip of it is given."""
     strata: Indices | None = None
     """The class of every sample, where rare classes are to be drawn more often."""
     answers: Callable[[Indices, Floats, Warp], Floats] | None = None
@@ -101,8 +101,8 @@ class TrainingSet:
             labels = self.answers(indices, samples, warp)
         if self.labels is not None:
             classes = self.labels[indices]
-            if warp.is_cut is not None:
-                classes = np.where(warp.is_cut, self.background, classes)
+            if warp.is_cut is not None and self.when_cut is not None:
+                classes = np.where(warp.is_cut, self.when_cut[classes], classes)
             is_class = classes[:, None] == np.arange(self.class_count)
             labels = mixed(is_class.astype(np.float32), shares)
         if self.teacher and self.teacher.remembers:

@@ -18,8 +18,8 @@ _QUIETEST = 1e-3
 """A clip counts as at least this loud, so that silence gets noise too."""
 _METERED = 3
 """Loudness is judged from one sample in so many."""
-_MOST_LEFT = 0.45
-"""The share of its energy that a clip may keep when it is cut."""
+_LEFT = 0.1, 0.45
+"""The share of its energy that a clip keeps when it is cut. With less it would be silence."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class SoundAugmenter:
         is_cut = random.random(count) < strengths.cut
         for number in np.flatnonzero(is_cut):
             energy = np.square(samples[number], dtype=np.float64).cumsum()
-            left, is_entering = random.uniform(0, _MOST_LEFT), random.random() < 0.5
+            left, is_entering = random.uniform(*_LEFT), random.random() < 0.5
             place = np.searchsorted(energy, energy[-1] * (left if is_entering else 1 - left))
             starts[number] = place - length * speeds[number] if is_entering else place
         tilts = strengths.offset * random.uniform(-1, 1, count)

@@ -29,7 +29,7 @@ def augmentation_for(splits: Splits, teaching: Teaching | None, text: str | None
     """`text` is the user's changes. Blending samples is for classes alone. Any change may move a
     number, or hide what is abnormal, so those tasks start with none."""
     task, default = splits.task, DEFAULTS[splits.layout.family]
-    may_cut = bool(splits.layout.front_end) and not teaching and _background(splits) is not None
+    may_cut = bool(splits.layout.front_end) and not teaching and _when_cut(splits) is not None
     if isinstance(task, Detect | Segment):
         default = _FOR_MAPS
     elif splits.layout.front_end and (teaching or isinstance(task, Classify)):
@@ -51,13 +51,13 @@ def augmentation_for(splits: Splits, teaching: Teaching | None, text: str | None
     return chosen
 
 
-def _background(splits: Splits) -> int | None:
-    """The largest of the classes that give no event."""
-    if splits.labels is None:
+def _when_cut(splits: Splits) -> Indices | None:
+    """A background class stays as it is, and a part of any other goes to the largest of those."""
+    is_quiet = np.array([*map(is_background, splits.task.classes or ())])
+    if splits.labels is None or not is_quiet.any():
         return None
-    sizes = np.bincount(splits.labels, minlength=len(names := splits.task.classes or ()))
-    numbers = (number for number, name in enumerate(names) if is_background(name))
-    return max(numbers, key=sizes.__getitem__, default=None)
+    sizes = np.bincount(splits.labels, minlength=len(is_quiet))
+    return np.where(is_quiet, np.arange(len(sizes)), np.where(is_quiet, sizes, -1).argmax())
 
 
 def training_set(
@@ -71,7 +71,7 @@ def training_set(
         from edgeq.training.sound import SoundAugmenter
 
         sound = SoundAugmenter(augmentation, noise)
-        samples = replace(samples, augmenter=sound, background=_background(splits) or 0)
+        samples = replace(samples, augmenter=sound, when_cut=_when_cut(splits))
     elif augmentation != Augmentation():
         mean, std = splits.layout.statistics(splits.probes)
         has_marks = isinstance(splits.task, Detect | Segment)
