@@ -36,10 +36,14 @@ def check(seed, folder):
     assert abs(result.output_error - error) < 1e-4 * (1 + error), f"seed {seed}: misreported"
     limit = {"fp32": 1e-5, "int8": 0.1}.get(settings["precision"], np.inf)
     assert error < limit, f"seed {seed}: the outputs are off by {error}"
-    theirs = on_qonnx(output, samples[:4])
-    differ = distances(theirs, {name: x[:4] for name, x in actual.items()}) > 1e-4
-    for sample in samples[:4][differ]:
-        assert _starts_on_a_boundary(output, sample), f"seed {seed}: it differs from qonnx's"
+    return against_qonnx(output, samples[:4], f"seed {seed}")
+
+
+def against_qonnx(path, samples, title):
+    """Returns "equal", or "boundary" if each difference starts on a tie."""
+    differ = distances(on_qonnx(path, samples), on_host(path, samples)) > 1e-4
+    for sample in samples[differ]:
+        assert _starts_on_a_boundary(path, sample), f"{title}: it differs from qonnx's"
     return "boundary" if differ.any() else "equal"
 
 

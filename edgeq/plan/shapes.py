@@ -69,7 +69,8 @@ def _is_global(layer: Layer) -> bool:
 def _essence(layer: Layer) -> list[Any]:
     """What the layer does, whatever the size of its map."""
     fields = {x.name: getattr(layer, x.name) for x in dataclasses.fields(layer)}
-    fields |= {"inputs": len(layer.inputs), "output": vars(layer.output) | {"shape": None}}
+    output = dataclasses.asdict(layer.output) | {"shape": None}
+    fields |= {"inputs": len(layer.inputs), "output": output}
     if _is_global(layer):
         fields["window"] = None
     if isinstance(layer, SumPool) and max(*layer.row_factors, *layer.column_factors) == 1:

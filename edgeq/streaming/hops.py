@@ -10,7 +10,7 @@ Rows are numbered as in the window that starts with the signal, so earlier ones 
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -171,7 +171,7 @@ class _Rewriter:
     def _emit(self, layer: Layer) -> Tensor:
         """A Gather that would only copy is left out."""
         if isinstance(layer, Gather) and len(layer.inputs) == 1:
-            is_alike = vars(replace(layer.inputs[0])) == vars(replace(layer.output))
+            is_alike = astuple(layer.inputs[0]) == astuple(layer.output)
             if is_alike and (layer.index.ravel() == np.arange(layer.output.size)).all():
                 return layer.inputs[0]
         self._layers.append(layer)

@@ -43,6 +43,8 @@ def flash_files(board: Board, flash: bytes) -> dict[str, bytes]:
 
 
 class McuTarget(BoardTarget[Board]):
+    builds_streams = True
+
     def __init__(self, board: Board) -> None:
         super().__init__(board)
         self.has_cycle_model = board.core.cycle_table is not None

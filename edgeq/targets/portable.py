@@ -1,5 +1,6 @@
 """A board whose firmware the user builds, from an export with the portable agent."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -58,7 +59,8 @@ def agent_file_in(path: Path, port: str | None) -> Path | None:
     """An export's agent file, if `path` is one, or has one and no build."""
     if path.name.endswith(AGENT_SUFFIX):
         return path
-    found = sorted(x for folder in (path, path / "extras") for x in folder.glob(f"*{AGENT_SUFFIX}"))
+    folders = filter(os.path.isdir, (path, path / "extras"))
+    found = sorted(x for folder in folders for x in folder.glob(f"*{AGENT_SUFFIX}"))
     if len(found) > 1:
         raise EdgeqError(
             f"{path} has several models with an agent. Give the file of the one that the board "

@@ -46,6 +46,8 @@ class Target(ABC):
     name: str
     has_cycle_model = True
     """Without one, `cycles` gives the planner's estimate."""
+    builds_streams = False
+    """Whether the build of a model over time also has its stream, unasked."""
 
     @abstractmethod
     def describe(self, model: CompiledModel) -> ModelInfo:

@@ -27,6 +27,7 @@ class Augmentation:
     noise: float = 0
     mixup: float = 0
     cut: float = 0
+    mask: float = 0
 
     def __str__(self) -> str:
         """The text that --augment takes for it."""

@@ -111,7 +111,7 @@ static eq_status run(const eq_call *call)
             *code = 0;
         }
         for (uint32_t i = 0; bits == 1 && i < count; i++) {
-            all += (uint32_t)codes[i];
+            all += (uint16_t)codes[i];
         }
         EQ_CALL(multiply)(&of);
         of.weights += rows * qwords_for(count, bits);

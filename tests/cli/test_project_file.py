@@ -120,7 +120,11 @@ def test_mistakes_in_it(edgeq_in, text, message):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("edgeq be", ["bench"]), ("edgeq build --board pi", ["pico"]), ("edgeq run --on h", ["host"])],
+    [
+        ("edgeq be", ["bench"]),
+        ("edgeq build --board pi", ["pico", "pico2"]),
+        ("edgeq run --on h", ["host"]),
+    ],
 )
 def test_completion(typed, offered):
     words = {"COMP_WORDS": typed, "COMP_CWORD": str(typed.count(" "))}

@@ -126,8 +126,9 @@ def test_another_device_is_an_error(tuned):
         edgeq.info(tuned[0], board="pico", tuning=tuned[1].file)
 
 
-def test_over_a_port_the_agent_stores_each_trial(tuned, example_build, tmp_path):
+def test_over_a_port_the_agent_stores_each_trial(tuned, tmp_path):
     model, result = tuned
-    with edgeq.emulate(example_build.folder, tcp=0) as served, pytest.warns(match="edgeq flash"):
+    other = edgeq.build(save_model(tmp_path / "m.onnx", [8], 1), board="stm32", output=tmp_path)
+    with edgeq.emulate(other.folder, tcp=0) as served, pytest.warns(match="edgeq flash"):
         edgeq.tune(model, board="stm32", port=served.port, output=tmp_path / "t.json")
     assert (tmp_path / "t.json").read_bytes() == result.file.read_bytes()

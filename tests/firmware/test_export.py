@@ -103,7 +103,9 @@ def test_an_update_is_opened_at_run_time(tmp_path, all_kernels):
     image_of("net")
     library, opened = shared_library(tmp_path / "net", "*.c"), ctypes.create_string_buffer(64)
     retrained = image_of("retrained")
-    with_floats = image_of("floats", last=lambda g, x: g.op("MatMul", x, np.eye(4)))
+    with_floats = image_of(
+        "floats", last=lambda g, x: g.op("MatMul", x, np.eye(4) + g.random.random((4, 4)) / 9)
+    )
     for path, image in [retrained, with_floats] if all_kernels else [retrained]:
         assert status_of(image) == 0
         eq_run = library[f"eq_run_{runtime.shipped_runtime().digest}"]

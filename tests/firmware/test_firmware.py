@@ -142,7 +142,7 @@ def test_float_kernels_are_only_in_firmware_that_uses_them(example_build, tmp_pa
 @pytest.mark.slow
 def test_the_newest_kernels_that_a_model_does_not_need_make_way(monkeypatch):
     image, sizes = small_case(1).image, []
-    for code_bytes in 64 * 1024, 38 * 1024:
+    for code_bytes in 96 * 1024, 38 * 1024:
         monkeypatch.setitem(vars(STM32.family), "code_bytes", code_bytes)
         elf = ELFFile(io.BytesIO(link.link_firmware(STM32, image)))
         symbols = {

@@ -7,8 +7,9 @@ import pytest
 from onnx import TensorProto
 
 import edgeq
-from testkit.float_models import distances, float_kernels, on_host, on_qonnx
+from testkit.float_models import float_kernels
 from testkit.graphs import Builder, oracle
+from testkit.quantized_graphs import against_qonnx
 
 SHAPE = 4, 7, 9
 
@@ -170,8 +171,7 @@ def test_quantized_they_run_in_integers(tmp_path, name):
     path, samples = behind_a_layer(tmp_path / "m.onnx", graph), normal(32)
     result = edgeq.quantize(path, samples, output=tmp_path / "q.onnx", precision="int8")
     assert result.output_error < 0.1 and not float_kernels(result.output)
-    ours, theirs = on_host(result.output, samples[:3]), on_qonnx(result.output, samples[:3])
-    assert distances(theirs, ours).min() < 1e-5, "a tie may round either way, but seldom"
+    against_qonnx(result.output, samples[:3], name)
 
 
 @pytest.mark.slow

@@ -100,7 +100,8 @@ def test_a_new_model_goes_over_the_same_cable(example_build, tmp_path):
                 command()
         steps = []
         result = edgeq.flash(tmp_path, port=served.port, progress=lambda *step: steps.append(step))
-        assert (result.method, result.verified, result.notes) == ("agent", True, ())
+        assert (result.method, result.verified) == ("agent", True)
+        assert all("keeps its firmware" in x for x in result.notes)  # its spare kernels may differ
         assert steps[-1] == (len(steps), len(steps))
         assert edgeq.verify(model, **target).verified
 

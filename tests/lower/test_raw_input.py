@@ -33,10 +33,10 @@ def saved(path, metadata, **quantizer):
         (
             Preprocessing("int16", (3,), (8192,)),
             {"bits": 8, "scale": 2**-5, "zero": 99},
-            ["affine"],
+            ["add"],
         ),
         (Preprocessing("uint16", std=(16384,)), {"bits": 2}, ["threshold"]),
-        (Preprocessing("float32", std=(128,)), {"bits": 8}, ["map_float", "affine"]),
+        (Preprocessing("float32", std=(128,)), {"bits": 8}, ["map_float", "add"]),
         (Preprocessing("uint8", **IMAGENET), {}, ["map_float", "conv_float"]),
     ],
 )
@@ -72,7 +72,7 @@ def test_a_board_takes_raw_data_and_refuses_floats_that_have_no_raw_form(tmp_pat
     ("text", "message"),
     [
         ("[", "damaged"),
-        ('{"version": 2}', "newer edgeq"),
+        ('{"version": 3}', "newer edgeq"),
         ('{"version": 1, "mean": 3}', "damaged"),
         ('{"version": 1, "raw_type": "uint8", "std": [1, 2]}', "2 stds"),
     ],

@@ -97,9 +97,9 @@ def test_every_variant_with_byte_lanes_at_their_limit(runtime, width):
 @pytest.mark.parametrize(("inputs", "kernel"), [(10922, "conv_table"), (10923, "conv_chained")])
 @pytest.mark.parametrize("finish", [True, False])
 def test_sums_at_the_edge_of_16_bits(inputs, kernel, finish):
-    maker = Maker(0, (1, 5, inputs), high=3)
+    maker = Maker(0, (2, 3, inputs), high=3)
     weights = np.ones((8, 1, 1, inputs), int) * np.resize([1, -1], 8).reshape(8, 1, 1, 1)
-    conv_case(maker, weights, Window(1, 1), (1, 5))
+    conv_case(maker, weights, Window(1, 1), (2, 3))
     if finish:
         maker.threshold()
     case = Case(plan(maker.network()), maker.samples)

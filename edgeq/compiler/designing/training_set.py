@@ -22,7 +22,9 @@ _LIVE_TEACHER = 4
 """A teacher sees every augmented sample unless it has this many times the student's MACs."""
 _TEACHER_BATCH = 256
 _FOR_MAPS = Augmentation(shift=0.1, stretch=0.15, gain=0.1, offset=0.1)
-_FOR_SOUND = Augmentation(shift=0.1, stretch=0.15, gain=0.35, offset=0.7, noise=0.7, cut=0.08)
+_FOR_SOUND = Augmentation(
+    shift=0.1, stretch=0.15, gain=0.35, offset=0.7, noise=0.7, cut=0.08, mask=0.12
+)
 
 
 def augmentation_for(splits: Splits, teaching: Teaching | None, text: str | None) -> Augmentation:
@@ -46,6 +48,8 @@ def augmentation_for(splits: Splits, teaching: Teaching | None, text: str | None
             "--augment cut is for clips of sound with a background class, such as _unknown_, and "
             "with no teacher. Omit it."
         )
+    if chosen.mask and not splits.layout.front_end:
+        raise EdgeqError("--augment mask is for clips of sound. Omit it.")
     if splits.layout.front_end and (chosen.flip or chosen.vflip):
         raise EdgeqError("Sound is not flipped. Omit flip and vflip from --augment.")
     return chosen
