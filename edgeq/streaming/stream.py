@@ -19,7 +19,7 @@ from edgeq.tasks import Task
 from edgeq.tasks.background import is_background
 from edgeq.tasks.facts import ModelFacts
 
-THRESHOLD = 0.6
+THRESHOLD = 0.65
 _SMOOTHING, _QUIET = 0.3, 0.5
 """The defaults, as shares of the model's window."""
 _SMOOTHING_HOPS, _QUIET_HOPS = 5, 32
