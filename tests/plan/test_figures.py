@@ -72,7 +72,8 @@ def test_a_seeded_network_has_the_work_of_its_original(seeded_model, name, macs)
 @pytest.mark.parametrize("name", benchmarks.MODELS)
 def test_a_seeded_models_outputs_depend_on_its_inputs(seeded_model, name):
     model = edgeq.load(seeded_model(name))
-    first, second = model.run(model.random_inputs(2))
+    samples = model.random_inputs(2)
+    first, second = model.run([samples[0], samples[1] / 2])  # averages of noise are all alike
     assert (first != second).mean() > 0.25
 
 
