@@ -20,9 +20,13 @@ _TEMPLATE_DIRS = Path(__file__).resolve().parent, Path(tasks.__file__).resolve()
 def memory_map(plan: Plan) -> dict[str, Any]:
     """Which step feeds which, and each buffer's place in the arena and its steps."""
     operations = [step.operation for step in plan.steps]
-    lives, (buffers, _) = lifetimes(operations), tensor_buffers(operations, plan.cascades)
+    lives, state = lifetimes(operations), plan.state.offsets
+    buffers, _ = tensor_buffers(operations, plan.cascades, state)
     links = [
-        [lives[x].first, i] for i, operation in enumerate(operations) for x in operation.inputs
+        [lives[x].first, i]
+        for i, operation in enumerate(operations)
+        for x in operation.inputs
+        if x not in state
     ]
     spans = [
         (plan.offsets[tensor], x.size, x.first, x.last, False) for tensor, x in buffers.items()

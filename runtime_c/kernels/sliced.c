@@ -99,11 +99,12 @@ EQ_NOINLINE void add_rows(const uint32_t *weights, const uint8_t *lists, uint8_t
         count_signs(weights, lists + code * EQ_SLICED_CHUNK, ends[code], counts[code - 1]);
     }
     for (uint32_t k = 0; k < COUNT_BITS; k++, sums++) {
+        /* The counts of each of a code's two bits still fit bytes. */
+        const uint32_t low = counts[0][k] + counts[2][k], high = counts[1][k] + counts[2][k];
         EQ_UNROLL
         for (uint32_t b = 0; b < 2; b++) {
-            const uint32_t two = (counts[0][k] >> 8 * b & EQ_EVEN_BYTES) +
-                                 (counts[1][k] >> 8 * b & EQ_EVEN_BYTES) * 2 +
-                                 (counts[2][k] >> 8 * b & EQ_EVEN_BYTES) * 3;
+            const uint32_t two =
+                (low >> 8 * b & EQ_EVEN_BYTES) + (high >> 8 * b & EQ_EVEN_BYTES) * 2;
             sums[8 * b] = (is_first ? 0 : sums[8 * b]) + (two & 0xFFFF);
             sums[8 * b + 16] = (is_first ? 0 : sums[8 * b + 16]) + (two >> 16);
         }

@@ -1,9 +1,12 @@
 """TFLite models with variables give what LiteRT gives, with the samples as one stream."""
 
+import ctypes
+
 import numpy as np
 import pytest
 
 import edgeq
+from testkit.exports import pointer, shared_library
 from testkit.tflite_files import VALID, File, ints, litert_stream, normal
 
 ROW, BYTES = (1, 4), {"dtype": np.int8, "scale": 0.05, "zero": 3}
@@ -72,6 +75,28 @@ def test_bytes(tmp_path, on):
     found = edgeq.run(path, x, on=on, port=port).outputs
     assert (np.rint(found / 0.05) + 3 == np.concatenate(litert_stream(path, stored))).all()
     assert edgeq.verify(path, x, on=on, port=port).verified
+
+
+@pytest.mark.slow
+def test_a_build_is_the_stream(tmp_path):
+    edgeq.build(last_rows(tmp_path / "m.tflite"), board="stm32", output=tmp_path / "b")
+    timed = edgeq.bench(tmp_path / "b", port="emu", stream=True, rate=100)
+    assert timed.verified and timed.cycles_per_second == 100 * timed.cycles
+
+
+@pytest.mark.slow
+def test_an_export_keeps_its_state_in_the_arena(tmp_path):
+    path = last_rows(tmp_path / "m.tflite")
+    sizes = edgeq.export(path, format="c", name="net", output=tmp_path / "c")
+    (tmp_path / "c/net_example.c").unlink()
+    library, arena = shared_library(tmp_path / "c", "*.c"), np.zeros(sizes.arena_bytes, np.uint8)
+    stored = np.random.default_rng(0).integers(-128, 128, (9, 1, 1, 1, 4)).astype(np.int8)
+    room, output = (pointer(arena), ctypes.c_size_t(arena.size)), np.zeros(2, np.uint8)
+    for _ in range(2):
+        assert library.net_reset(*room) == 0
+        for row, expected in zip(stored, litert_stream(path, stored), strict=True):
+            assert library.net_run(pointer(row), pointer(output), *room) == 0
+            assert (output == expected.ravel().astype(int) + 128).all()
 
 
 def test_a_variable_with_no_initial_value_is_named(tmp_path):
