@@ -91,7 +91,7 @@ def _takes_channels_last(spec: InputSpec, options: Preprocessing, reader: Reader
         return options.is_channels_last
     if channels > 1 and (first == channels) != (last == channels):
         return last == channels
-    if len(spec.shape) > 2 and (first == 1) != (last == 1):
+    if max(spec.shape[1:-1], default=1) > 1 and (first == 1) != (last == 1):
         return last == 1
     if spec.stored and (spec.stored.layout or len(spec.stored.mean + spec.stored.std) > 2):
         return options.is_channels_last

@@ -74,7 +74,9 @@ def test_bad_folders(tmp_path, name, message):
 def test_alpha_stays_last(tmp_path):
     save(tmp_path / "x.png", Image.new("RGBA", (1, 1), (10, 20, 30, 255)))
     data = Data(tmp_path / "x.png", std=1, color="bgr")
-    assert floats(data, InputSpec((4, 1, 1))).ravel().tolist() == [30, 20, 10, 255]
+    for shows_layout in True, False:
+        spec = InputSpec((4, 1, 1), shows_layout=shows_layout)
+        assert floats(data, spec).ravel().tolist() == [30, 20, 10, 255]
 
 
 @pytest.mark.parametrize("name", ["x.png", "x.tif", "x.pgm"])
