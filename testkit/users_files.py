@@ -100,13 +100,6 @@ def _blood_cells(path):
         (path / f"ImageSets/Main/{part}.txt").write_text("".join(f"{x:03}\n" for x in numbers))
 
 
-def _spoken(path):
-    """Clips under two of the keyword example's classes."""
-    sounds.write_clips(path, 2)
-    (path / "high").rename(path / "yes")
-    (path / "low").rename(path / "no")
-
-
 _keywords = partial(_arrays, shape=(49, 10, 1), class_count=12)
 _cifar10 = partial(_arrays, shape=(32, 32, 3), convert=_as_bytes)
 
@@ -123,7 +116,6 @@ FILES = {
     "noise": sounds.write_noise,
     "speech/train": sounds.write_clips,
     "speech/noise": sounds.write_noise,
-    "speech/test": _spoken,
     "long.wav": sounds.write_recording,
     "features.onnx": sounds.pitch_model,
     "train.npz": partial(_arrays, count=200, seed=1),
