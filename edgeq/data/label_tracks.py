@@ -30,8 +30,11 @@ def read_track(path: Path) -> list[Span]:
     """An empty file says that nothing happens."""
     title = f"The label file {path}"
     # Audacity gives a label's frequencies on a line of their own, which starts with a backslash.
+    # A spreadsheet's #N/A is no comment.
     lines = {
-        n: x for n, x in enumerate(lines_of(path, title), 1) if re.match(r'[\s,;"]*[^\s,;"\\#]', x)
+        n: x
+        for n, x in enumerate(lines_of(path, title), 1)
+        if re.match(r'[\s,;"]*([^\s,;"\\#]|#[A-Z])', x)
     }
     first = next(iter(lines.values()), "")
     delimiter = next((mark for mark in "\t;," if mark in first), " ")

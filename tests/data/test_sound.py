@@ -81,7 +81,8 @@ def test_label_tracks(tmp_path, text):
     assert read_track(path) == [Span(0.25, 1, "no"), Span(1.5, 2, "go on")]
 
 
-def test_a_label_that_ends_before_it_starts_is_named(tmp_path):
-    (path := tmp_path / "a.txt").write_text("1\t2\tno\n5\t4\tyes\n")
+@pytest.mark.parametrize("start", ["5", "#N/A"])
+def test_a_label_with_a_wrong_start_is_named(tmp_path, start):
+    (path := tmp_path / "a.txt").write_text(f"1\t2\tno\n{start}\t4\tyes\n")
     with pytest.raises(EdgeqError, match="line 2"):
         read_track(path)
