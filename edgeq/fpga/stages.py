@@ -23,6 +23,7 @@ from edgeq.network import (
     Network,
     Pool,
     Recall,
+    Spectrogram,
     Store,
     SumPool,
     Tensor,
@@ -88,6 +89,8 @@ def _layer_problem(layer: Layer, before: Tensor) -> str | None:
             return "its output has more than 2 bits. Use a 2-bit quantizer."
         case SumPool() if not _is_global(layer):
             return "it averages a part of the map. Use a max-pool, or a global average."
+        case Spectrogram():
+            return "it has no front end. Give it features, or use a microcontroller."
         case Conv() | Threshold() | SumPool() | Pool() | Affine():
             return None
     return f"it has no unit for a layer of the kind {type(layer).__name__}. Leave the layer out."

@@ -87,5 +87,5 @@ def test_quantize_stores_the_front_end(tmp_path):
 
 def test_an_fpga_refuses_it(tmp_path):
     model = edgeq.load(sounds.pitch_model(tmp_path / "m.onnx"), front_end=sounds.FRONT_END)
-    with pytest.raises(EdgeqError, match="front end"):
+    with pytest.raises(EdgeqError, match="has no front end"):
         edgeq.export(model, format="verilog", output=tmp_path / "v")

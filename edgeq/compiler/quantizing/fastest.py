@@ -27,6 +27,8 @@ from edgeq.report.summary import LayerInfo
 
 _MEMORY_SHARES = 0, 0.7, 1
 """How far memory counts in a layer's cost, in place of cycles. Each is tried until a mix fits."""
+_WORTHWHILE = 0.9
+"""Accuracy is spent only for a mix that takes at most this share of the widest one's cycles."""
 _ENGINE_RUNGS = Precision(8, 2), Precision(1, 2)
 """The FPGA engine passes only 2-bit codes between layers, and has no weights between these."""
 
@@ -60,7 +62,11 @@ class FastestMix:
                 passed.append(Mix(net, changes))
         described = [(mix, self._describe(mix.net)) for mix in passed]
         if fitting := [(mix, info) for mix, info in described if info.fits]:
-            return min(fitting, key=lambda pair: pair[1].cycles or 0)[0]
+            (widest, own), (fastest, least) = (
+                fitting[0],
+                min(fitting, key=lambda x: x[1].cycles or 0),
+            )
+            return fastest if (least.cycles or 0) <= _WORTHWHILE * (own.cycles or 0) else widest
         within = f"With what the samples allow within --max-drop {self.max_drop:g}"
         raise self._misfit(within, described[-1][1], "Raise --max-drop, or give more samples. ")
 
