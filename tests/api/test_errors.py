@@ -206,12 +206,12 @@ def test_too_much_flash_names_the_excess_and_the_layer(tmp_path):
 def test_too_much_ram_names_the_excess_and_the_layer(tmp_path):
     g = Builder(1, 96, 96)
     x = g.quant(g.conv(g.quant("x", 8), 1, 64, name="wide"))
-    x = g.dense(g.op("Flatten", x), 94 * 94 * 64, 1)  # which no cascade can hold
+    x = g.dense(g.op("Flatten", x), 94 * 94 * 64, 1, name="last")  # which no cascade can hold
     path = g.save(tmp_path / "m.onnx", x)
     info = edgeq.info(path, board="stm32")
     assert info.ram_limit == 98_304
     assert info.ram_bytes > 94 * 94 * 64 // 4
-    with refused(f"{info.ram_bytes - info.ram_limit:,} bytes more RAM.*'wide'"):
+    with refused(f"{info.ram_bytes - info.ram_limit:,} bytes more RAM.*'last'"):
         edgeq.verify(path, on="stm32", port="emu")
 
 

@@ -41,7 +41,7 @@ NOT_RUN_HERE = {
     "python examples/brevitas_recipe.py --images 4000": "test_examples.py runs it",
     "pytest examples/test_my_model.py": "test_examples.py runs it",
 }
-MOST_EPOCHS = 8
+MOST_EPOCHS = 3
 PROGRAMS_OF_TOOLS = {"tools/helium_instructions.py": "qemu-system-arm"}
 PAGES_ABOUT_A_BUILD = {"docs/boards.md"}
 """These pages take it that `edgeq build` has been run."""
