@@ -6,7 +6,7 @@ from typing import TypeVar
 from edgeq.compiler.model import CompiledModel
 from edgeq.errors import EdgeqError, inform, warn
 from edgeq.streaming.signal import is_signal
-from edgeq.streaming.stream import Stream, StreamOptions, stream_of
+from edgeq.streaming.stream import Stream, StreamOptions, check_option_names, stream_of
 
 T = TypeVar("T")
 
@@ -46,9 +46,8 @@ def is_given(options: StreamOptions) -> bool:
 
 
 def warn_if_unused(options: StreamOptions) -> None:
-    """It is no error, since a project file gives its options to every command."""
-    if unknown := options.keys() - StreamOptions.__optional_keys__:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    """A stream's option is no error here, since a project file gives it to every command."""
+    check_option_names(options)
     if given := [name for name, value in options.items() if value is not None]:
         warn(f"--{given[0]} has no use without --stream.")
 

@@ -83,7 +83,7 @@ class Stream:
         return self.hops.window + peak.half_hops * self.hops.hop // 2
 
     def reach(self, rule: EventRule) -> int:
-        """The rows after its end for which something may still give its event."""
+        """How many rows after a labelled span's end an event still counts for that span."""
         own = (rule.smoothing + rule.quiet) * self.hops.hop
         return own if self.has_own_state else self.hops.window
 
@@ -133,9 +133,13 @@ class Stream:
         return tuple(label in given for label in self.labels)
 
 
-def stream_of(lowered: Lowered, task: Task, facts: ModelFacts, options: StreamOptions) -> Stream:
+def check_option_names(options: StreamOptions) -> None:
     if unknown := options.keys() - StreamOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+
+
+def stream_of(lowered: Lowered, task: Task, facts: ModelFacts, options: StreamOptions) -> Stream:
+    check_option_names(options)
     title, rows, stored = facts.title, rows_of(lowered), facts.input.stored
     network = with_rows_first(lowered.network, rows)
     sound_rate = stored.sample_rate if stored else None
@@ -174,8 +178,8 @@ def checked_rate(given: float | None, known: float | None) -> float | None:
 
 
 def _hop(network: Network, rows: int, given: int | None, sound_rate: int | None, title: str) -> int:
-    """By default the shortest hop that spares every layer. Sound takes the cheapest of up to 0.1 s,
-    and a model in which no weights slide a quarter of its window."""
+    """The default is the shortest hop at which every layer streams. For sound it is the cheapest
+    of up to 0.1 s, and where no convolution streams, a quarter of the window."""
     if rows == 1:
         raise EdgeqError(
             f"The model {title} takes one row, and no window of time, so it has nothing to stream. "

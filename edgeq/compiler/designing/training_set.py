@@ -56,12 +56,13 @@ def augmentation_for(splits: Splits, teaching: Teaching | None, text: str | None
 
 
 def _when_cut(splits: Splits) -> Indices | None:
-    """A background class stays as it is, and a part of any other goes to the largest of those."""
-    is_quiet = np.array([*map(is_background, splits.task.classes or ())])
-    if splits.labels is None or not is_quiet.any():
+    """For each class, the label of a cut clip of it: its own for a background class, and otherwise
+    the largest background class. None if there is no background class."""
+    backgrounds = np.array([*map(is_background, splits.task.classes or ())])
+    if splits.labels is None or not backgrounds.any():
         return None
-    sizes = np.bincount(splits.labels, minlength=len(is_quiet))
-    return np.where(is_quiet, np.arange(len(sizes)), np.where(is_quiet, sizes, -1).argmax())
+    sizes = np.bincount(splits.labels, minlength=len(backgrounds))
+    return np.where(backgrounds, np.arange(len(sizes)), np.where(backgrounds, sizes, -1).argmax())
 
 
 def training_set(

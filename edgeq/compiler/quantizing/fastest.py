@@ -62,11 +62,9 @@ class FastestMix:
                 passed.append(Mix(net, changes))
         described = [(mix, self._describe(mix.net)) for mix in passed]
         if fitting := [(mix, info) for mix, info in described if info.fits]:
-            (widest, own), (fastest, least) = (
-                fitting[0],
-                min(fitting, key=lambda x: x[1].cycles or 0),
-            )
-            return fastest if (least.cycles or 0) <= _WORTHWHILE * (own.cycles or 0) else widest
+            cycles = [info.cycles or 0 for _, info in fitting]
+            is_worthwhile = min(cycles) <= _WORTHWHILE * cycles[0]
+            return fitting[cycles.index(min(cycles)) if is_worthwhile else 0][0]
         within = f"With what the samples allow within --max-drop {self.max_drop:g}"
         raise self._misfit(within, described[-1][1], "Raise --max-drop, or give more samples. ")
 

@@ -4,8 +4,7 @@ Counting also serves a convolution along one side, a pixel at a time.
 """
 
 import math
-import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import astuple
 from functools import partial
 
@@ -39,8 +38,8 @@ def variants(operation: Operation, core: KernelCosts) -> Iterator[Variant]:
     if not conv.is_dense:
         stride = _stride_along_a_line(operation, conv)
         if stride and (planes := sign_planes(conv)):
-            head = struct.pack("<2I", planes.signs[0].size, stride)
-            yield _sliced(operation, planes, core, "conv_sliced", head)
+            params = partial(_line_params, operation, planes, stride)
+            yield _sliced(operation, planes, core, "conv_sliced", params)
         return
     inputs, outputs, bits = conv.inputs[0].size, conv.output.channels, weight_bits(conv)
     padded = round_up(inputs, 4)
@@ -66,7 +65,8 @@ def variants(operation: Operation, core: KernelCosts) -> Iterator[Variant]:
     if bits < 8 and not planes:
         yield _narrow(operation, conv, bits, core)
     if planes:
-        yield _sliced(operation, planes, core, "dense_sliced")
+        params = partial(_params, operation, planes.bits)
+        yield _sliced(operation, planes, core, "dense_sliced", params)
 
 
 def _stride_along_a_line(operation: Operation, conv: Conv) -> int | None:
@@ -84,15 +84,18 @@ def _stride_along_a_line(operation: Operation, conv: Conv) -> int | None:
 
 
 def _sliced(
-    operation: Operation, planes: SignPlanes, core: KernelCosts, kernel: str, head: bytes = b""
+    operation: Operation,
+    planes: SignPlanes,
+    core: KernelCosts,
+    kernel: str,
+    params: Callable[[], bytes],
 ) -> Variant:
-    """`head` is what the kernel's parameters have before those of a dense layer."""
     inputs, rows = planes.signs[0].size, round_up(len(planes.signs), _QWORD_ROWS)
     main = inputs * (12 + rows / 4) + 25 * rows * ceil_div(inputs, _SLICED_CHUNK)
     pixels = math.prod(operation.sums_size)
     return Variant(
         kernel,
-        lambda: head + _params(operation, planes.bits),
+        params,
         pixels * (main + 30 * rows + by_core(core, 0, 0.85 * main)),
         300 + 200 * pixels + finish_cycles(operation, core),
         scratch_bytes=4 * (rows + 2 * _SLICED_CHUNK),
@@ -122,6 +125,13 @@ def _narrow(operation: Operation, conv: Conv, bits: int, core: KernelCosts) -> V
 def _params(operation: Operation, bits: int) -> bytes:
     header, records = pack_finish(operation)
     return FORMAT.pack("eq_dense_params", weight_bits=bits, finish=header) + records
+
+
+def _line_params(operation: Operation, planes: SignPlanes, stride: int) -> bytes:
+    header, records = pack_finish(operation)
+    dense = FORMAT.pack("eq_dense_params", weight_bits=planes.bits, finish=header)
+    inputs = planes.signs[0].size
+    return FORMAT.pack("eq_conv_sliced_params", inputs=inputs, stride=stride, dense=dense) + records
 
 
 def _by_chunks(rows: Values, chunk: int) -> Values:
