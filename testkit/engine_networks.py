@@ -1,6 +1,7 @@
 """Random Networks of the kinds that the FPGA engine runs, and a check of one in simulation."""
 
 import importlib.util
+import re
 import shutil
 from dataclasses import replace
 
@@ -15,7 +16,7 @@ from edgeq.device.ports import SETTINGS
 from edgeq.device.runtime import EngineRuntime
 from edgeq.fpga.image import write_engine_image
 from edgeq.fpga.planner import fitted_engine_plan, plan_engine
-from edgeq.network import Affine, Conv, Rounding, SumPool, Tensor, Window, sums_tensor
+from edgeq.network import Affine, Conv, Gather, Rounding, SumPool, Tensor, Window, sums_tensor
 from edgeq.targets.engine_session import EngineSession
 from testkit.networks import Maker
 
@@ -104,23 +105,134 @@ class EngineMaker(Maker):
         for step in [*steps, self.pick([self.scores, self.scores, self.codes, nothing])]:
             step()
 
+    def grow(self):
+        if self.last.bits == 8 and self.last.high == 255 and self.pick(range(4)) == 0:
+            self.lookup()
+        for _ in range(blocks := self.pick([0, 1, 1, 2, 3])):
+            self.block()
+        if not blocks or self.pick([True, True, False]):
+            self.head()
 
-def random_engine_network(seed, engine):
+
+class GraphMaker(EngineMaker):
+    """Adds, groups, dilation, moves and several outputs, which need an ECP5's engine."""
+
+    def __init__(self, seed):
+        random = np.random.default_rng([seed, 2])
+        high = int(random.choice([3, 3, 2, 255]))
+        sides = [random.choice(x) for x in ([1, 2, 3, 5, 8, 12], [1, 2, 4, 7, 10, 13, 22])]
+        channels = random.choice(CHANNELS[: 4 if high > 3 else None])
+        super().__init__(seed, (*map(int, sides), int(channels)), high)
+        self.pad_code = self.pick([0, 0, 1])
+
+    def add(self, kind, inputs, output, *fields):
+        """All layers pad with one code, as the readers of one quantizer do."""
+        if kind is Conv:
+            weights, window, _ = fields
+            fields = weights.clip(-127, 127), window, self.pad_code
+        super().add(kind, inputs, output, *fields)
+
+    def any_conv(self):
+        window, size, shape = self.window()
+        weights = self.weights(shape, self.pick([1, 1, 1, 8]))
+        self.add(Conv, (self.last,), sums_tensor(*size, weights, 255), weights, window, 0)
+        self.codes()
+
+    def depthwise(self):
+        bits, side, stride = self.pick([1, 4, 8]), self.pick([1, 3, 5]), self.pick([1, 2])
+        self.same_conv(self.last.channels, bits, side, stride, is_depthwise=True)
+        self.codes()
+
+    def residual(self):
+        source = branch = self.last
+        channels, stride = source.channels, 1
+        if self.pick([True, False]):
+            channels, stride = self.pick(CHANNELS), self.pick([1, 2])
+            self.same_conv(channels, self.pick([1, 1, 2]), 1, stride)
+            branch, self.last = self.last, source
+        for is_last in [False, True][self.pick([0, 0, 1]) :]:
+            is_depthwise = channels == self.last.channels and self.pick(range(4)) == 0
+            self.same_conv(
+                channels, self.pick([1, 1, 1, 4]), self.pick([1, 3]), stride, is_depthwise
+            )
+            stride = 1
+            if not is_last or self.pick(range(4)) == 0:
+                self.codes()
+        self.add_codes(branch, self.pick([3, 3, 2, 1, 1000]))
+        if self.last.high > 3:
+            self.last = replace(self.last, is_codes=False)
+            self.layers[-1] = replace(self.layers[-1], output=self.last)
+            self.codes()
+        if self.pick(range(3)) == 0:
+            self.pool()
+
+    def moved(self, inputs, move):
+        starts = np.cumsum([0, *(x.size for x in inputs)])
+        index = move([np.arange(x.size).reshape(x.shape) + starts[i] for i, x in enumerate(inputs)])
+        ends = min(x.low for x in inputs), max(x.high for x in inputs)
+        output = Tensor(index.shape, *ends, is_codes=all(x.is_codes for x in inputs))
+        self.add(Gather, tuple(inputs), output, index, np.full(output.channels, self.pick([0, 1])))
+
+    def concat(self):
+        source, parts, are_sums = self.last, [], self.pick(range(4)) == 0
+        for _ in range(self.pick([1, 1, 2, 3])):
+            self.last = source
+            self.same_conv(self.pick(CHANNELS), 1, self.pick([1, 3]))
+            if not are_sums:
+                self.codes()
+            parts.append(self.last)
+        if not are_sums:
+            parts.insert(self.pick(range(len(parts) + 1)), source)
+        self.moved(parts, lambda x: np.concatenate(x, axis=2))
+        if are_sums:
+            self.codes()
+
+    def move(self):
+        height, width, channels = self.last.shape
+
+        def nearest(side):
+            return np.arange(size := side + self.pick([0, 1, 3])) * side // size
+
+        moves = [
+            lambda x: x[0].repeat(2, axis=0).repeat(2, axis=1),
+            lambda x: x[0].repeat(self.pick([1, 3]), axis=0).repeat(self.pick([1, 3]), axis=1),
+            lambda x: x[0][nearest(height)][:, nearest(width)],
+            lambda x: np.pad(x[0], [(1, 2), (2, 0), (0, self.pick([0, 9]))], constant_values=-1),
+            lambda x: x[0][::-1, ::2, self.pick([0, channels // 2]) :],
+            lambda x: x[0][..., self.random.permutation(channels)],
+            lambda x: np.concatenate([x[0], x[1][:, ::-1]], axis=self.pick([0, 1])),
+        ]
+        self.moved([self.last, self.last], self.pick(moves))
+
+    def side_output(self):
+        source = self.last
+        if self.layers and source not in self.extra_outputs and self.pick([True, False]):
+            self.extra_outputs.append(source)
+        else:
+            self.head()
+            self.extra_outputs.append(self.last)
+        self.last = source
+        self.block()
+
+    def grow(self):
+        if self.last.bits == 8:
+            self.pick([self.block, self.depthwise, self.any_conv])()
+        steps = [self.any_conv, self.depthwise, self.residual, self.concat, self.move]
+        for _ in range(self.pick([1, 2, 2, 3])):
+            self.pick([*steps, self.residual, self.side_output])()
+        if self.pick([True, False]):
+            self.head()
+
+
+def random_engine_network(seed, engine, kind=EngineMaker):
     """The network and its samples. One that is too large for the engine is drawn again."""
     for attempt in range(100):
-        maker = EngineMaker(100 * seed + attempt)
-        if maker.last.bits == 8 and maker.last.high == 255 and maker.pick(range(4)) == 0:
-            maker.lookup()
-        for _ in range(blocks := maker.pick([0, 1, 1, 2, 3])):
-            maker.block()
-        if not blocks or maker.pick([True, True, False]):
-            maker.head()
+        maker = kind(100 * seed + attempt)
+        maker.grow()
         problems = plan_engine(maker.network(), engine)[1]
         if not problems:
             return maker.network(), maker.samples
-        assert all(
-            "memory" in text or "can reach" in text or "32 bits" in text for text in problems
-        ), problems
+        assert all(re.search("memory|can reach|32 bits|flash", x) for x in problems), problems
     raise AssertionError("no network fits")
 
 

@@ -11,6 +11,7 @@ from edgeq.device.emulator.port import EmulatedPort
 from edgeq.device.emulator.virtual_board import VirtualBoard
 from edgeq.device.hello import Hello
 from edgeq.device.link import PATIENCE_SECONDS, Link
+from edgeq.device.ports import is_served_locally
 from edgeq.errors import EdgeqError, some
 from edgeq.firmware.flash_files import ERASED
 from edgeq.firmware.link import work_bytes
@@ -41,6 +42,8 @@ class Agent:
     def __init__(self, port: serial.SerialBase, seconds: float = PATIENCE_SECONDS) -> None:
         self.port, self.link = port, Link(port)
         self.hello = self._greet(seconds)
+        if self.hello.fast_baud and not is_served_locally(port):
+            self.link.speed_up(self.hello.fast_baud)
 
     def _greet(self, seconds: float = PATIENCE_SECONDS) -> Hello:
         if hello := Hello.parse(self.link.request("HELLO", seconds=seconds)):

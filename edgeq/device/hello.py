@@ -1,4 +1,4 @@
-"""What a board says about itself, in either version of the hello. See eq_protocol.h."""
+"""What a board says about itself, in any version of the hello. See eq_protocol.h."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,6 +7,7 @@ from edgeq.csource import PROTOCOL
 from edgeq.plan.kernel_list import names_of, numbers_in
 
 _FIRST_BYTES, _EXTENSION_BYTES = PROTOCOL.size("eq_hello"), PROTOCOL.size("eq_hello_extension")
+_LINK_BYTES = PROTOCOL.size("eq_hello_link")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Hello:
     model_status: int
     model_hash: int
     image_crc: int
+    fast_baud: int = 0
+    """The second rate of the board's UART, if it has one."""
 
     @classmethod
     def parse(cls, reply: bytes) -> Self | None:
@@ -45,6 +48,8 @@ class Hello:
                 return None
             newest, write_bytes = more["newest_image_version"], more["write_bytes"]
             timer_hz, mask = more["timer_hz"], int.from_bytes(rest[more["bytes"] :], "little")
+            if len(link := rest[_EXTENSION_BYTES : more["bytes"]]) >= _LINK_BYTES:
+                fields |= PROTOCOL.unpack("eq_hello_link", link)
         stores_models = fields.pop("stores_models")
         if stores_models and (not write_bytes or PROTOCOL["MAX_DATA"] % write_bytes):
             return None

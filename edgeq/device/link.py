@@ -3,6 +3,7 @@
 import sys
 import time
 import zlib
+from contextlib import suppress
 
 import serial
 
@@ -24,8 +25,11 @@ if sys.platform != "win32":
 
     PORT_ERRORS += (termios.error,)
 
+_SETTING_ERRORS = (ValueError, NotImplementedError, *PORT_ERRORS)
 RESEND_SECONDS = 0.5
 PATIENCE_SECONDS = 4.0
+_FAST_TRIES = 4
+"""A board that leaves so many sends of a request unanswered at its second rate gets the first."""
 
 
 class NoAnswerError(EdgeqError):
@@ -60,7 +64,27 @@ class Link:
         self._port = port
         self._sequence = 0
         self._unframed = b""
-        self._has_answered = self._has_noise = False
+        self._has_answered = self._has_noise = self._is_fast = False
+
+    def speed_up(self, baud: int) -> None:
+        """Goes on at the board's second rate, for as long as that works."""
+        try:
+            self._port.baudrate = baud
+        except _SETTING_ERRORS:
+            self._slow_down(f"cannot be set to {baud:,} baud")
+            return
+        self._is_fast = True
+        # An FTDI bridge holds each reply back for 16 ms, unless asked not to. Only Linux can ask.
+        with suppress(AttributeError, *_SETTING_ERRORS):
+            self._port.set_low_latency_mode(True)
+
+    def _slow_down(self, cause: str) -> None:
+        self._port.baudrate, self._is_fast = PROTOCOL["BAUD"], False
+        print(
+            f"edgeq: {self._port.port} {cause}, so it goes on at {PROTOCOL['BAUD']:,}. To stay "
+            "there, leave max_baud out of a copy of the board's file.",
+            file=sys.stderr,
+        )
 
     def request(
         self, command: str, payload: bytes = b"", seconds: float = PATIENCE_SECONDS
@@ -83,7 +107,11 @@ class Link:
         try:
             # Whatever is waiting is left over from earlier requests, or from another program's.
             self._port.reset_input_buffer()
+            tries = 0
             while time.monotonic() < deadline:
+                if self._is_fast and tries == _FAST_TRIES:
+                    self._slow_down(f"gets no answer at {self._port.baudrate:,} baud")
+                tries += 1
                 self._port.write(encode_frame(header + payload))
                 if (reply := self._receive(code)) is not None:
                     return self._whole(command, payload, reply)

@@ -21,7 +21,7 @@ _SAMPLES = 2
 
 
 def _input_parameters(plan: EnginePlan, name: str) -> dict[str, object]:
-    source = plan.steps[0].source
+    source = plan.source
     return {
         "LOW": plan.network.input_low,
         "CHANNELS": plan.network.input.channels,
@@ -37,7 +37,7 @@ def verilog_files(network: Network, board: FpgaBoard, name: str) -> Files:
     """The export's files by name. The module is `name`_top, as `name` may be a Verilog keyword."""
     if not re.fullmatch(r"[A-Za-z_]\w*", name, flags=re.ASCII):
         raise EdgeqError(f"{name!r} cannot name a module. Use letters, digits and underscores.")
-    plan, scaling, raw_type = fitted_engine_plan(network, board), {}, None
+    plan, scaling, raw_type = fitted_engine_plan(network, board, has_flash=False), {}, None
     if not network.input.is_codes:
         rows = (",".join(map(str, row)) + "\n" for row in input_thresholds(network).T)
         scaling, raw_type = (
@@ -46,7 +46,7 @@ def verilog_files(network: Network, board: FpgaBoard, name: str) -> Files:
         )
         network = behind_input_layers(network)
         plan = replace(plan, network=network)
-    image, target = write_engine_image(plan), plan.steps[-1].target
+    image, targets = write_engine_image(plan), [step.target for step in plan.outputs]
     codes = np.random.default_rng(0).integers(
         0, network.input.high + 1, (_SAMPLES, network.input.size)
     )
@@ -68,9 +68,8 @@ def verilog_files(network: Network, board: FpgaBoard, name: str) -> Files:
         "raw_type": raw_type,
         "input_low": network.input_low,
         "input_high": network.input_low + network.input.high,
-        "output_words": target.words,
-        "output_shape": target.shape,
-        "has_scores": target.packing is Packing.SCORES,
+        "output_words": sum(target.words for target in targets),
+        "outputs": [(target.shape, target.packing is Packing.SCORES) for target in targets],
     }
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("edgeq.fpga"),

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from edgeq.fpga.format import CONSTANTS
 from edgeq.fpga.planner import EnginePlan
+from edgeq.fpga.program import Program
 
 _HEADER = struct.Struct("<3IQI4H")
 _HEADER_NAMES = (
@@ -15,6 +16,7 @@ _HEADER_NAMES = (
 )
 _SEGMENT = struct.Struct("<2H")
 _SEGMENT_BYTES = 1 << 14
+_FEATURES_SHIFT = 24
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,11 @@ class EngineImage:
     @property
     def model_hash(self) -> str:
         return self.header["model_hash"].to_bytes(8, "little").hex()
+
+    @property
+    def geometry(self) -> int:
+        """The engine's sizes, without the features that version 2 adds to them."""
+        return self.header["geometry"] % (1 << _FEATURES_SHIFT)
 
     @property
     def is_whole(self) -> bool:
@@ -46,15 +53,28 @@ def _segments(address: int, data: bytes, word_bytes: int) -> bytes:
     )
 
 
+def _features(program: Program) -> int:
+    engine = program.engine
+    used = {
+        "GRAPHS": engine.runs_graphs,
+        "DOUBLE": engine.is_double,
+        "PAGES": program.loading.paged,
+    }
+    return sum(CONSTANTS[f"FEATURE_{name}"] for name in used if used[name] and program.version > 1)
+
+
 def write_engine_image(plan: EnginePlan) -> EngineImage:
-    first, last, word_bytes = plan.steps[0], plan.steps[-1], plan.engine.word_bytes
-    body = _segments(first.address, plan.program, word_bytes)
-    body += _segments(1 << CONSTANTS["WEIGHTS_BIT"], plan.resident, word_bytes)
-    body += _SEGMENT.pack(first.address, 0)
+    program, outputs, word_bytes = plan.program, plan.outputs, plan.engine.word_bytes
+    # The loader has to check the paged weights too. It writes them where they are overwritten.
+    weight_memory = 1 << CONSTANTS["WEIGHTS_BIT"]
+    body = b"".join(_SEGMENT.pack(weight_memory, len(x)) + x for x in program.paged_segments())
+    body += b"".join(_segments(*part, word_bytes) for part in program.contents())
+    body += _SEGMENT.pack(program.address, 0)
     header = _HEADER.pack(
-        *(CONSTANTS["IMAGE_MAGIC"], CONSTANTS["IMAGE_VERSION"], plan.engine.geometry),
+        *(CONSTANTS["IMAGE_MAGIC"], program.version),
+        plan.engine.geometry | _features(program) << _FEATURES_SHIFT,
         *(int.from_bytes(plan.network.digest(), "little"), zlib.crc32(body)),
-        *(0, first.source.bytes, last.target_address, last.target.words),
+        *(0, plan.source.bytes, outputs[0].target_address, sum(x.target.words for x in outputs)),
     )
     return EngineImage(_sealed(header + body))
 

@@ -1,32 +1,36 @@
 """A stage as passes of the engine, and the cycles that each takes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeq.fpga import finishes
+from edgeq.fpga import finishes, scans
 from edgeq.fpga.format import CONSTANTS, UnfitError, check_fields, pass_words
-from edgeq.fpga.scans import Scan, scans_of
+from edgeq.fpga.joins import KEPT_WINDOWS
+from edgeq.fpga.scans import Scan
 from edgeq.fpga.stages import Stage
-from edgeq.fpga.storage import Packing, Storage
-from edgeq.fpga.taps import taps_of
+from edgeq.fpga.storage import Storage
+from edgeq.fpga.taps import Taps, sums_of, taps_of
 from edgeq.hardware.fpga_chips import Engine
+from edgeq.network import Tensor
 from edgeq.plan.layout import ceil_div, round_up
 
 _WALKER_LATENCY, _OPERAND_LATENCY, _TERM_LATENCY = 7, 2, 3
-_CODES_LATENCY, _SHORTEST_WINDOW = 11, 2
+_CODES_LATENCY, _SHORTEST_WINDOW, _PHASE_CHANGES = 11, 2, 5
 
 
 @dataclass(frozen=True)
 class Pass:
+    source: Tensor
     fields: dict[str, int]
-    """The fields but for the planner's addresses. `target` counts from the tensor's start."""
+    """`source` and `target` count from their tensors' starts, and `row` from the block's."""
     finish: bytes
     """The rules or the script that the pass loads."""
-    cycles: int
-    """The pass's cycles, without those that load its weights."""
+    scanning: int
+    """The cycles from its first tap to its last result, but for the pipeline's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,31 +46,56 @@ class Block:
 class _Group:
     """The output channels that the lanes compute together."""
 
-    channels: range
+    words: range
+    """Their words in a pixel of the output."""
+    terms: list[Taps]
     finish: bytes
-    script_cycles: int
+    script_cycles: int = 0
+
+
+def _read_latency(engine: Engine) -> int:
+    return 2 + engine.ram_latency + engine.is_double
+
+
+def walk_cycles(one: Pass, engine: Engine) -> int:
+    tree = 0 if one.fields["wide"] else engine.lanes.bit_length() - 2
+    spreading = engine.ram_latency > 1
+    pipeline = _WALKER_LATENCY + _read_latency(engine) + _OPERAND_LATENCY + _TERM_LATENCY
+    return pipeline + spreading + tree + one.scanning
+
+
+def pass_cycles(one: Pass, engine: Engine, version: int) -> int:
+    """All of a pass's cycles but those that load its weights."""
+    fetching = pass_words(engine, version) + _read_latency(engine) + _PHASE_CHANGES
+    return fetching + len(one.finish) // engine.word_bytes + walk_cycles(one, engine)
 
 
 class StageCutter:
     """Cuts a stage into blocks. It raises UnfitError if the engine cannot run the stage."""
 
-    def __init__(self, stage: Stage, source: Storage, target: Storage) -> None:
-        self._stage, self._source, self._target = stage, source, target
-        self._engine: Engine = source.engine
-        self._taps = taps_of(stage, source)
-        self._scans = scans_of(stage, self._taps)
+    def __init__(
+        self, stage: Stage, storages: Mapping[Tensor, Storage], banks: Mapping[Tensor, int]
+    ) -> None:
+        self._stage, self._storages, self._banks = stage, storages, banks
+        self._target = storages[stage.output]
+        self._engine: Engine = self._target.engine
+        first = stage.terms[0]
+        windows = len(first.rows) * len(first.columns) if stage.is_averaged else 1
+        self._sums = [sums_of(term, storages[term.source], windows) for term in stage.terms]
+        self._spans = scans.spans_of(stage)
         self._groups = self._code_groups() if stage.makes_codes else self._score_groups()
-        is_one_sum = stage.is_averaged or (stage.conv.is_dense and stage.pool is None)
-        self._is_divisible = is_one_sum and self._taps.window.height == 1
-        self.least_rows = 1 if self._is_divisible else len(self._taps.rows)
+        is_dense = first.conv.is_dense and stage.pool is None and len(stage.terms) == 1
+        self._is_one_sum = stage.is_averaged or is_dense
+        self.least_rows = max(
+            1 if self._is_divisible(group) else sum(len(taps.rows) for taps in group.terms)
+            for group in self._groups
+        )
         """The fewest rows of the weight memory that the stage's blocks need."""
         if self.least_rows > self._engine.rows:
             raise UnfitError(
                 f"its window needs {self.least_rows:,} rows of the weight memory, which has "
                 f"{self._engine.rows}. Give it fewer input channels or a smaller window."
             )
-        if not 0 <= stage.conv.pad_code <= (3 if source.packing is Packing.CODES else 255):
-            raise UnfitError("its padding is no code of its input. Use a quantizer that has zero.")
         self._cut = cache(self._blocks)
         self.blocks(self._engine.rows)
 
@@ -75,91 +104,117 @@ class StageCutter:
         return [range(first, min(first + size, count)) for first in range(0, count, size)]
 
     def _code_groups(self) -> list[_Group]:
-        return [
-            _Group(channels, finishes.rules(self._stage, self._taps, self._target, channels), 0)
-            for channels in self._channel_groups(self._engine.lanes)
-        ]
+        stage, lanes, groups = self._stage, self._engine.lanes, []
+        for word, channels in enumerate(self._channel_groups(lanes)):
+            # Most of a move's inputs have no part in a group.
+            used = [
+                i
+                for i, term in enumerate(stage.terms)
+                if stage.gains is not None or term.conv.weights[channels].any()
+            ] or [0]
+            terms, sums = [stage.terms[i] for i in used], [self._sums[i] for i in used]
+            if len(used) > 1:
+                rules = finishes.join_rules(stage, sums, self._target, channels)
+            else:
+                rules = finishes.rules(stage, sums[0], self._target, channels)
+            # Spare lanes give codes too, so their sums must not be left to older weights.
+            taps = [taps_of(x, self._storages[x.source], channels, lanes) for x in terms]
+            groups.append(_Group(range(word, word + 1), taps, rules))
+        return groups
 
     def _score_groups(self) -> list[_Group]:
-        count = self._stage.output.channels
-        scripts = [finishes.script(self._stage, self._taps, channel) for channel in range(count)]
+        stage, (term,), (sums,) = self._stage, self._stage.terms, self._sums
+        scripts = [finishes.script(stage, sums, channel) for channel in range(len(sums.low))]
         size = min(self._engine.lanes, CONSTANTS["SCRIPT_BYTES"] // max(map(len, scripts)))
         groups = []
         for channels in self._channel_groups(size):
             script = finishes.joined(scripts[channels.start : channels.stop])
             padded = script.ljust(round_up(len(script), self._engine.word_bytes), b"\0")
-            groups.append(_Group(channels, padded, len(script)))
+            taps = taps_of(term, self._storages[term.source], channels, len(channels))
+            groups.append(_Group(channels, [taps], padded, len(script)))
         return groups
+
+    def _is_divisible(self, group: _Group) -> bool:
+        return self._is_one_sum and group.terms[0].step is not None
 
     def blocks(self, most_rows: int) -> list[Block]:
         """The stage's blocks. A sum that is its only one may add up over several of them."""
-        count = len(self._taps.rows)
-        return self._cut(min(most_rows, count) if self._is_divisible else count)
+        counts = [len(x.terms[0].rows) for x in self._groups if self._is_divisible(x)]
+        return self._cut(min(most_rows, max(counts, default=0)))
 
     def _blocks(self, size: int) -> list[Block]:
         blocks = []
         for group in self._groups:
-            taps = self._needed_taps(group)
-            for first in range(0, len(taps), size):
-                closes = first + size >= len(taps)
-                blocks.append(self._block(group, taps[first : first + size], closes))
+            if self._is_divisible(group):
+                (taps,) = group.terms
+                for first in range(0, len(taps.rows), size):
+                    closes = first + size >= len(taps.rows)
+                    blocks.append(self._block(group, [taps.part(first, size)], closes))
+            else:
+                blocks.append(self._block(group, group.terms, True))
         return blocks
 
-    def _needed_taps(self, group: _Group) -> range:
-        """The group's taps. A stage's only sum leaves out those at its ends with zero weights."""
-        rows = self._taps.rows[:, group.channels.start : group.channels.stop]
-        used = np.flatnonzero(rows.any(axis=(1, 2)))
-        can_trim = self._is_divisible and self._stage.is_wide and len(used)
-        return range(used[0], used[-1] + 1) if can_trim else range(len(rows))
-
-    def _block(self, group: _Group, taps: range, closes: bool) -> Block:
-        rows = self._taps.rows[taps.start : taps.stop, group.channels.start : group.channels.stop]
-        # Spare lanes give codes too, so their sums must not be left to older weights.
-        lanes = self._engine.lanes if self._stage.makes_codes else len(group.channels)
-        full = np.zeros((len(taps), round_up(lanes * rows.shape[2], self._engine.word_bytes)), "u1")
-        full[:, : rows[0].size] = rows.reshape(len(taps), -1)
-        return Block(full, [self._pass(group, taps, closes, scan) for scan in self._scans])
-
-    def _pass(self, group: _Group, taps: range, closes: bool, scan: Scan) -> Pass:
-        stage, engine = self._stage, self._engine
-        is_whole = stage.is_averaged or self._is_divisible
-        finish = group.finish if closes and scan is self._scans[0] else b""
-        if stage.makes_codes:
-            pixel_words = ceil_div(stage.output.channels, engine.lanes)
-            first_word, target_step = group.channels.start // engine.lanes, pixel_words
-            period, draining = finishes.COLUMN_LANES, _CODES_LATENCY
+    def _draining(self, group: _Group) -> tuple[int, int]:
+        """The cycles in which a window's sums leave the lanes, and the fewest between two."""
+        if self._stage.makes_codes:
+            draining, period = _CODES_LATENCY, finishes.COLUMN_LANES
         else:
-            pixel_words, first_word = stage.output.channels, group.channels.start
-            target_step = pixel_words - len(group.channels) + 1
-            draining = group.script_cycles + engine.ram_latency + 3
+            draining = group.script_cycles + self._engine.ram_latency + 3
             period = draining + 1
-        rest = max((_SHORTEST_WINDOW if is_whole else period) - len(taps), 0)
-        is_bytes = self._source.packing is not Packing.CODES
-        fields = scan.fields | {
-            "x_start": scan.fields["x_start"] + taps.start,
-            "last_x_tap": len(taps) // self._taps.window.height - 1,
-            "target": scan.first_pixel * pixel_words + first_word,
-            "target_step": 0 if is_whole else target_step,
-            "pad": stage.conv.pad_code * (1 if is_bytes else 0b01010101),
+        return draining, _SHORTEST_WINDOW if self._is_one_sum else period
+
+    def _scans(self, group: _Group, terms: list[Taps]) -> list[Scan]:
+        engine, (y_spans, x_spans) = self._engine, self._spans
+        if len(x_spans) > 1 and not engine.runs_graphs:  # it writes pixels that follow each other
+            y_spans = [row for span in y_spans for row in span.parts(1)]
+        found = [Scan(y, x) for span in y_spans for y in scans.bands(span, terms) for x in x_spans]
+        # The twin reads through the port that would write to the same bank.
+        is_free = self._banks[terms[-1].source.tensor] != self._banks[self._stage.output]
+        if engine.is_double and is_free and not self._is_one_sum:
+            draining, period = self._draining(group)
+            window = sum(max(len(taps.rows), period) for taps in terms)
+            idle = Pass(self._stage.output, terms[0].fields, b"", draining - period)
+            overhead = len(terms) * pass_cycles(idle, engine, CONSTANTS["IMAGE_VERSION"])
+            found = [half for scan in found for half in scan.halved(window, overhead)]
+        return [x for scan in found for x in scan.tiles(KEPT_WINDOWS)] if terms[1:] else found
+
+    def _block(self, group: _Group, terms: list[Taps], closes: bool) -> Block:
+        width = round_up(max(taps.rows.shape[1] for taps in terms), self._engine.word_bytes)
+        rows = np.vstack([np.pad(x.rows, [(0, 0), (0, width - x.rows.shape[1])]) for x in terms])
+        found = self._scans(group, terms)
+        passes: list[Pass] = []
+        for scan in found:
+            ends_sum = closes and (scan is found[-1] or not self._is_one_sum)
+            for i, taps in enumerate(terms):
+                fields = {
+                    "row": sum(len(earlier.rows) for earlier in terms[:i]),
+                    "keeps": i < len(terms) - 1,
+                    "joins": i > 0,
+                    "closes": ends_sum,
+                }
+                finish = group.finish if closes and not passes else b""
+                passes.append(self._pass(group, taps, scan, fields, finish))
+        return Block(rows, passes)
+
+    def _pass(
+        self, group: _Group, taps: Taps, scan: Scan, fields: dict[str, int], finish: bytes
+    ) -> Pass:
+        stage, target, count = self._stage, self._target, len(taps.rows)
+        draining, period = self._draining(group)
+        draining += CONSTANTS["JOIN_LATENCY"] * fields["joins"]
+        rest = max(period - count, 0)
+        if self._is_one_sum:
+            fields["target"] = group.words.start
+        else:
+            pixel_words = ceil_div(target.words, target.shape[0] * target.shape[1])
+            fields |= scans.target_fields(scan, target.shape[1], pixel_words, group.words)
+        fields |= taps.fields | scans.walk_fields(scan, taps)
+        fields |= {
             "rest": rest,
-            "last_finish_word": len(finish) // engine.word_bytes - 1,
-            "wide": stage.is_wide,
-            "bytes": is_bytes,
-            "whole": is_whole,
-            "closes": closes,
+            "last_finish_word": len(finish) // self._engine.word_bytes - 1,
+            "whole": self._is_one_sum,
             "scores": not stage.makes_codes,
         }
         check_fields(fields)
-        scanning = scan.windows * (len(taps) + rest) - rest + draining * closes
-        loading = len(finish) // engine.word_bytes
-        return Pass(fields, finish, _overhead(engine, stage.is_wide) + loading + scanning)
-
-
-def _overhead(engine: Engine, is_wide: bool) -> int:
-    """The cycles of a pass that fetch its fields, change phase, and empty the pipeline."""
-    reading = 2 + engine.ram_latency
-    tree = 0 if is_wide else engine.lanes.bit_length() - 2
-    spreading = engine.ram_latency > 1
-    fetching, phase_changes = pass_words(engine) + reading, 5
-    pipeline = _WALKER_LATENCY + reading + _OPERAND_LATENCY + spreading + tree + _TERM_LATENCY
-    return fetching + phase_changes + pipeline
+        scanning = scan.windows * (count + rest) - rest + draining * fields["closes"]
+        return Pass(taps.source.tensor, fields, finish, scanning)

@@ -1,36 +1,37 @@
-"""Plans a Network for an engine: which weights stay resident, where all lies, and the cycles.
+"""Plans a Network for an engine: the fastest program that fits its memories."""
 
-The lower bank starts with the input and the outputs of every second stage, and the upper bank ends
-with those of the others. The program lies between them.
-"""
-
-from dataclasses import dataclass
-
-import numpy as np
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from edgeq import reference
 from edgeq.errors import EdgeqError
-from edgeq.fpga.format import UnfitError, pack_pass
-from edgeq.fpga.input_layers import input_codes
-from edgeq.fpga.passes import Block, StageCutter
-from edgeq.fpga.stages import Stage, cannot_run, find_stages
+from edgeq.fpga.banks import Banks, place_tensors
+from edgeq.fpga.format import UnfitError
+from edgeq.fpga.fusion import find_stages
+from edgeq.fpga.input_layers import engine_input, input_codes
+from edgeq.fpga.loading import blocks_to_page, staged, with_prefetches
+from edgeq.fpga.passes import StageCutter
+from edgeq.fpga.program import SEGMENT_HEADER_BYTES, Program
+from edgeq.fpga.stages import Stage, cannot_run
 from edgeq.fpga.storage import Storage, pack, storages_of
-from edgeq.hardware.fpga_board import FpgaBoard
+from edgeq.hardware.fpga_board import SLOT_BITS, FpgaBoard
 from edgeq.hardware.fpga_chips import Engine
-from edgeq.network import Network, Values
+from edgeq.network import Network, Tensor, Values
 
 _STAGING_CHOICES = 16
+_IMAGE_OVERHEAD = 256
+"""The most bytes of an image's header, its trailer, and the headers of its unpaged segments."""
 
 
 @dataclass(frozen=True)
 class EngineStep:
     stage: Stage
-    source: Storage
+    sources: list[Storage]
     target: Storage
     target_address: int
     address: int
     """The address of the step's first pass. Addresses count words of the main memory."""
-    program: bytes
     weight_bytes: int
     cycles: int
 
@@ -39,153 +40,149 @@ class EngineStep:
 class EnginePlan:
     network: Network
     engine: Engine
+    source: Storage
     steps: list[EngineStep]
-    resident: bytes
-    """The weight memory's first rows."""
-    area_words: tuple[int, int]
-    """The words that the tensors take of each bank."""
+    program: Program
 
     @property
     def cycles(self) -> int:
         return sum(step.cycles for step in self.steps)
 
     @property
-    def program(self) -> bytes:
-        return b"".join(step.program for step in self.steps)
-
-    @property
-    def words(self) -> int:
-        """The words that the plan takes of the main memory."""
-        return sum(self.area_words) + len(self.program) // self.engine.word_bytes
+    def outputs(self) -> list[EngineStep]:
+        """The step that makes each output. These follow each other in the memory."""
+        steps = {step.stage.output: step for step in self.steps}
+        return [steps[tensor] for tensor in self.network.outputs]
 
     def input_bytes(self, sample: Values) -> bytes:
         """A sample as the engine takes it."""
         pixels = sample.reshape(-1, self.network.input.channels)
-        return pack(self.steps[0].source, input_codes(self.network, pixels))
+        return pack(self.source, input_codes(self.network, pixels))
 
     def expected_bytes(self, sample: Values) -> bytes:
-        """The reference's output for a sample, as the engine gives it."""
-        target = self.steps[-1].target
-        return pack(target, reference.trace(self.network, sample)[target.tensor])
+        """The reference's outputs for a sample, as the engine gives them."""
+        values = reference.trace(self.network, sample)
+        return b"".join(pack(step.target, values[step.stage.output]) for step in self.outputs)
 
 
-def _resident_rows(blocks: list[Block], room: int) -> dict[Block, int]:
-    """The first row of each block that stays. Those with the most to load in a row come first."""
-    places, used = {}, 0
-    for block in sorted(blocks, key=lambda block: -block.rows.shape[1]):
-        if used + len(block.rows) <= room:
-            places[block] = used
-            used += len(block.rows)
-    return places
-
-
-def _program(
-    blocks: list[Block],
-    places: dict[Block, int],
-    common: dict[str, int],
-    is_last: bool,
-    engine: Engine,
-) -> tuple[bytes, int]:
-    """A stage's passes, and their cycles."""
-    parts, cycles = [], 0
-    for block in blocks:
-        for one in block.passes:
-            weights = b"" if block in places or one is not block.passes[0] else block.rows.tobytes()
-            ends = one is blocks[-1].passes[-1]
-            own = {
-                "target": common["target"] + one.fields["target"],
-                "row": places.get(block, engine.rows - len(block.rows)),
-                "last_row_word": block.rows.shape[1] // engine.word_bytes - 1,
-                "last_weight_word": len(weights) // engine.word_bytes - 1,
-                "ends_step": ends,
-                "ends_run": ends and is_last,
-            }
-            parts += [pack_pass(one.fields | common | own, engine), one.finish, weights]
-            cycles += one.cycles + len(weights) // engine.word_bytes
-    return b"".join(parts), cycles
-
-
-def _assemble(
-    network: Network,
-    stages: list[Stage],
-    storages: list[Storage],
-    cut: list[list[Block]],
-    staging: int,
-) -> EnginePlan:
-    """`staging` is the rows at the weight memory's end, into which passes load their weights."""
-    engine = storages[0].engine
-    sizes = [storage.words for storage in storages]
-    areas = sizes[0] + max(sizes[2::2], default=0), max(sizes[1::2])
-    places = _resident_rows([block for blocks in cut for block in blocks], engine.rows - staging)
-    steps, address, source = [], areas[0], 0
-    for i, (stage, blocks) in enumerate(zip(stages, cut, strict=True)):
-        target = sizes[0] if i % 2 else engine.words - areas[1]
-        common = {"source": source, "target": target}
-        program, cycles = _program(blocks, places, common, i == len(stages) - 1, engine)
-        weights = sum(block.rows.size for block in blocks)
-        steps.append(
-            EngineStep(
-                stage, storages[i], storages[i + 1], target, address, program, weights, cycles
-            )
-        )
-        address, source = address + len(program) // engine.word_bytes, target
-    row_bytes = engine.row_words * engine.word_bytes
-    resident = b"".join(
-        np.pad(block.rows, [(0, 0), (0, row_bytes - block.rows.shape[1])]).tobytes()
-        for block in places
-    )
-    return EnginePlan(network, engine, steps, resident, areas)
-
-
-def _memory_problems(plan: EnginePlan) -> list[str]:
-    engine = plan.engine
-    size, largest = engine.word_bytes, max(plan.steps, key=lambda step: step.target.words)
-    if max(plan.area_words) > engine.words // 2:
-        what = f"the output of {largest.stage.conv.name!r}"
-        if plan.steps[0].source.words > largest.target.words:
-            what = "the input"
-        return [
-            f"Its tensors need {max(plan.area_words) * size:,} bytes of one bank of the engine's "
-            f"memory, which has {engine.words // 2 * size:,}. The largest is {what}: use a "
-            "smaller map or fewer channels there."
-        ]
-    if plan.words > engine.words:
-        name = max(plan.steps, key=lambda step: step.weight_bytes).stage.conv.name
-        return [
-            f"It needs {(plan.words - engine.words) * size:,} bytes more of the engine's memory "
-            f"than the {engine.words * size:,} there are. The largest layer is {name!r}: give it "
-            "fewer channels or 1-bit weights."
-        ]
-    return []
-
-
-def plan_engine(network: Network, engine: Engine) -> tuple[EnginePlan | None, list[str]]:
-    """The fastest plan that fits, or else why there is none."""
-    stages, problems = find_stages(network)
-    if problems:
-        return None, problems
-    storages, cutters = storages_of(stages, engine), []
-    for i, stage in enumerate(stages):
-        try:
-            cutters.append(StageCutter(stage, storages[i], storages[i + 1]))
-        except UnfitError as error:
-            problems.append(cannot_run(stage.conv.name, error))
-    if problems:
-        return None, problems
-
-    least, unit = max(cutter.least_rows for cutter in cutters), engine.rows // _STAGING_CHOICES
-    plans = []
+def _programs(
+    cutters: dict[Tensor, StageCutter], banks: Banks, engine: Engine, has_flash: bool
+) -> Iterator[Program]:
+    """The programs for each number of staging rows that is worth a try."""
+    least = max(cutter.least_rows for cutter in cutters.values())
+    unit = engine.rows // _STAGING_CHOICES
     for staging in sorted({max(rows, least) for rows in range(unit, engine.rows + 1, unit)}):
-        cut = [cutter.blocks(staging) for cutter in cutters]
-        all_stay = sum(len(block.rows) for blocks in cut for block in blocks) <= engine.rows
-        plans.append(_assemble(network, stages, storages, cut, 0 if all_stay else staging))
-    best = min(plans, key=lambda plan: (max(plan.words, engine.words), plan.cycles))
-    problems = _memory_problems(best)
-    return None if problems else best, problems
+        cut = {tensor: cutter.blocks(staging) for tensor, cutter in cutters.items()}
+        blocks = [block for own in cut.values() for block in own]
+        all_stay = sum(len(block.rows) for block in blocks) <= engine.rows
+        program = Program(engine, banks, cut, staged(blocks, 0 if all_stay else staging, engine))
+        yield program
+        if engine.is_double:
+            yield replace(program, loading=with_prefetches(program.loading, blocks, banks, engine))
+        if has_flash and program.words > engine.words:
+            lacking = sum(banks.words) + sum(program.step_words(2)) - engine.words
+            paged = blocks_to_page(program.loading, blocks, lacking * engine.word_bytes)
+            yield replace(program, loading=replace(program.loading, paged=paged))
 
 
-def fitted_engine_plan(network: Network, board: FpgaBoard) -> EnginePlan:
-    plan, problems = plan_engine(network, board.engine)
+def _image_bytes(program: Program) -> int:
+    """The most that a program's image can take."""
+    engine, rows = program.engine, sum(len(block.rows) for block in program.loading.resident)
+    words = program.words - sum(program.banks.words) + rows * engine.row_words
+    paged = sum(SEGMENT_HEADER_BYTES + len(segment) for segment in program.paged_segments())
+    return _IMAGE_OVERHEAD + words * engine.word_bytes + paged
+
+
+def _lacking_bytes(program: Program) -> tuple[int, int]:
+    """The bytes that the main memory lacks, and those that the flash does."""
+    memory = (program.words - program.engine.words) * program.engine.word_bytes
+    return max(memory, 0), max(_image_bytes(program) - (1 << SLOT_BITS), 0)
+
+
+def _bank_problems(banks: Banks, stages: list[Stage], storages: dict[Tensor, Storage]) -> list[str]:
+    largest = max(storages.values(), key=lambda storage: storage.words)
+    size, room = largest.engine.word_bytes, largest.engine.words // 2
+    if max(banks.words) <= room:
+        return []
+    names = [f"the output of {x.name!r}" for x in stages if x.output is largest.tensor]
+    return [
+        f"Its tensors need {max(banks.words) * size:,} bytes of one bank of the engine's memory, "
+        f"which has {room * size:,}. The largest is {[*names, 'the input'][0]}: use a smaller map "
+        "or fewer channels there."
+    ]
+
+
+def _size_problems(plan: EnginePlan) -> list[str]:
+    (memory, flash), program = _lacking_bytes(plan.program), plan.program
+    name = max(plan.steps, key=lambda step: step.weight_bytes).stage.name
+    advice = f"The largest layer is {name!r}: give it fewer channels or 1-bit weights."
+    if memory and program.loading.paged:
+        advice = "That is with its weights in the flash. Use smaller maps, or fewer channels."
+    if memory:
+        room = plan.engine.memory_bytes
+        lack = f"{memory:,} bytes more of the engine's memory than the {room:,} there are"
+    else:
+        lack = f"{flash:,} bytes more of the flash than the {1 << SLOT_BITS:,} that a model has"
+    return [f"It needs {lack}. {advice}"] if memory or flash else []
+
+
+def _plan(
+    network: Network, engine: Engine, units: Engine, has_flash: bool
+) -> tuple[EnginePlan | None, list[str]]:
+    """A plan for `engine` whose passes use only the units that `units` has."""
+    stages, problems = find_stages(network, units)
+    if problems:
+        return None, problems
+    source, cutters = engine_input(network), {}
+    storages = storages_of(source, stages, units)
+    banks = place_tensors(source, network, stages, storages)
+    if problems := _bank_problems(banks, stages, storages):
+        return None, problems
+    for stage in stages:
+        try:
+            cutters[stage.output] = StageCutter(stage, storages, banks.of)
+        except UnfitError as error:
+            problems.append(cannot_run(stage.name, error))
+    if problems:
+        return None, problems
+
+    program = min(
+        _programs(cutters, banks, engine, has_flash),
+        key=lambda program: (_lacking_bytes(program), sum(program.step_cycles())),
+    )
+    addresses = itertools.accumulate(program.step_words(program.version), initial=program.address)
+    steps = [
+        EngineStep(
+            stage=stage,
+            sources=[storages[tensor] for tensor in stage.sources],
+            target=storages[stage.output],
+            target_address=banks.addresses[stage.output],
+            address=address,
+            weight_bytes=sum(block.rows.size for block in program.blocks[stage.output]),
+            cycles=cycles,
+        )
+        for stage, address, cycles in zip(stages, addresses, program.step_cycles(), strict=False)
+    ]
+    plan = EnginePlan(network, engine, storages[source], steps, program)
+    problems = _size_problems(plan)
+    return None if problems else plan, problems
+
+
+def plan_engine(
+    network: Network, engine: Engine, has_flash: bool = True
+) -> tuple[EnginePlan | None, list[str]]:
+    """The fastest plan that fits, or else why there is none.
+
+    The units for graphs make each pass longer, so a chain is also planned without them.
+    """
+    choices = dict.fromkeys([replace(engine, runs_graphs=0, is_double=0), engine])
+    results = [_plan(network, engine, units, has_flash) for units in choices]
+    plans = [plan for plan, _ in results if plan]
+    return (min(plans, key=lambda plan: plan.cycles), []) if plans else results[-1]
+
+
+def fitted_engine_plan(network: Network, board: FpgaBoard, has_flash: bool = True) -> EnginePlan:
+    plan, problems = plan_engine(network, board.engine, has_flash)
     if plan is None:
         raise EdgeqError(" ".join([f"The model does not fit {board.name}.", *problems]))
     return plan

@@ -20,12 +20,11 @@ _PROTOCOL_NAMES = (
 _FRONT_VERSION = 1
 """The hello's `runtime_version`. The engine does not change with the C runtime."""
 _HELLO_ADDRESS = 384
-_MOST_SPI_HZ = 16_000_000
 _FILTER_EDGES_MHZ = (17, 26, 44, 66, 101)
 """An iCE40's FILTER_RANGE rises at each of these speeds of its phase detector."""
 _REAL_CHIP = 0xFF << 24
 """The `cpu_id` of a real FPGA. A simulated one has zero."""
-SIMULATED_BIT_CYCLES = 4
+_SIMULATED_BIT_CYCLES = 4
 
 
 def shipped(folder: str) -> Files:
@@ -40,8 +39,12 @@ def engine_parameters(engine: Engine) -> dict[str, int]:
     return {name.upper(): value for name, value in vars(engine).items()}
 
 
-def bit_cycles(board: FpgaBoard) -> int:
-    return round(board.clock_hz / PROTOCOL["BAUD"])
+def bit_cycles(board: FpgaBoard, is_real: bool) -> tuple[int, int]:
+    """The cycles of a bit at the UART's first rate, and at its fastest."""
+    if not is_real:
+        return _SIMULATED_BIT_CYCLES, _SIMULATED_BIT_CYCLES
+    first = PROTOCOL["BAUD"]
+    return round(board.clock_hz / first), round(board.clock_hz / (board.fast_baud or first))
 
 
 def _logic() -> Files:
@@ -53,16 +56,16 @@ def engine_crc(board: FpgaBoard) -> int:
 
     Comments and spacing do not count, so a change to them sends no board to its programmer.
     """
-    settings = board.engine, board.pll, sorted(board.pins.items()), board.high_pins
+    settings = board.engine, board.pll, sorted(board.pins.items()), board.high_pins, board.fast_baud
     verilog = b"".join([*_logic().values(), *shipped("tops").values()])
     return zlib.crc32(b" ".join(re.sub(rb"//.*", b"", verilog).split()) + repr(settings).encode())
 
 
 def _hello(board: FpgaBoard, is_real: bool) -> bytes:
-    return PROTOCOL.pack(
+    first = PROTOCOL.pack(
         "eq_hello",
         runtime_version=_FRONT_VERSION,
-        image_version=CONSTANTS["IMAGE_VERSION"],
+        image_version=1,
         kernels=board.engine.geometry,
         clock_hz=board.clock_hz,
         timer=PROTOCOL["TIMER_CYCCNT"],
@@ -76,15 +79,27 @@ def _hello(board: FpgaBoard, is_real: bool) -> bytes:
         image_crc=0,
         board=board.firmware_name.ljust(PROTOCOL["BOARD_NAME_BYTES"], b"\0"),
     )
+    link = PROTOCOL.pack("eq_hello_link", fast_baud=(board.fast_baud or 0) if is_real else 0)
+    extension = PROTOCOL.pack(
+        "eq_hello_extension",
+        bytes=PROTOCOL.size("eq_hello_extension") + len(link),
+        newest_image_version=CONSTANTS["IMAGE_VERSION"],
+        write_bytes=PROTOCOL["PROGRAM_ALIGN"],
+        timer_hz=board.clock_hz,
+    )
+    return first + extension + link + board.engine.geometry.to_bytes(4, "little")
 
 
 def _board_header(board: FpgaBoard, is_real: bool) -> bytes:
     hello, pll = _hello(board, is_real), board.pll
     detector_mhz = board.oscillator_mhz / pll.input_divider
+    slow, fast = bit_cycles(board, is_real)
     values: dict[str, int | str] = {
         **engine_parameters(board.engine),
-        "BIT_CYCLES": bit_cycles(board) if is_real else SIMULATED_BIT_CYCLES,
-        "SPI_HALF_CYCLES": min(-(-board.clock_hz // (2 * _MOST_SPI_HZ)), 8) if is_real else 1,
+        "BIT_CYCLES": slow,
+        "FAST_BIT_CYCLES": fast,
+        "SPI_HALF_CYCLES": board.engine.spi_half_cycles,
+        "HURRIES_FLASH": f"1'b{int(not is_real)}",
         "SLOT_ADDRESS": f"24'h{SLOT_ADDRESS:06X}",
         "SLOT_BITS": SLOT_BITS,
         "PLL_INPUT_DIVIDER": pll.input_divider,
@@ -110,7 +125,10 @@ def _board_header(board: FpgaBoard, is_real: bool) -> bytes:
 
 
 def system_files(board: FpgaBoard, is_real: bool) -> Files:
-    """eq_system and all below it. Unless `is_real`, its UART and SPI run as fast as they can."""
+    """eq_system and all below it.
+
+    Unless `is_real`, its UART runs as fast as it can, and so does its SPI outside of a run.
+    """
     return _logic() | {"eq_board.vh": _board_header(board, is_real)}
 
 

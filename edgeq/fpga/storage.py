@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgeq.fpga.stages import Stage
+from edgeq.fpga.stages import Stage, Term
 from edgeq.hardware.fpga_chips import Engine
 from edgeq.network import Shape, Tensor, Values
 from edgeq.plan.layout import ceil_div, round_up
@@ -62,16 +62,25 @@ def unpack(storage: Storage, data: bytes) -> Values:
     return codes.reshape(*storage.shape[:2], -1)[..., : storage.shape[2]]
 
 
-def storages_of(stages: list[Stage], engine: Engine) -> list[Storage]:
-    """The storage of the input, and then that of each stage's output.
+def _fill(readers: list[Term]) -> int:
+    """Spare channels hold a reader's padding, so that they add the same to every window."""
+    choosy = [term for term in readers if term.reads_padding and not term.is_wide]
+    return next((term.conv.pad_code & 3 for term in [*choosy, *readers]), 0)
 
-    Spare channels hold the reader's padding, so that they add the same to every window.
-    """
-    first, fills = stages[0], [*(stage.conv.pad_code & 3 for stage in stages), 0]
-    shape = (1, 1, first.source.size) if first.conv.is_dense else first.source.shape
-    packing = Packing.BYTES if first.is_wide else Packing.CODES
-    result = [Storage(first.source, packing, engine, shape, fills[0])]
-    for stage, fill in zip(stages, fills[1:], strict=True):
-        packing = Packing.CODES if stage.makes_codes else Packing.SCORES
-        result.append(Storage(stage.output, packing, engine, stage.output.shape, fill))
+
+def storages_of(source: Tensor, stages: list[Stage], engine: Engine) -> dict[Tensor, Storage]:
+    """The storage of the input, and that of each stage's output."""
+    readers: dict[Tensor, list[Term]] = {}
+    for stage in stages:
+        for term in stage.terms:
+            readers.setdefault(term.source, []).append(term)
+    first = readers[source]
+    shape = (1, 1, source.size) if all(term.conv.is_dense for term in first) else source.shape
+    has_words = engine.runs_graphs and source.bits == 2 and any(x.conv.groups > 1 for x in first)
+    packing = Packing.BYTES if all(x.is_wide for x in first) and not has_words else Packing.CODES
+    result = {source: Storage(source, packing, engine, shape, _fill(first))}
+    for stage in stages:
+        output, packing = stage.output, Packing.CODES if stage.makes_codes else Packing.SCORES
+        fill = _fill(readers.get(output, []))
+        result[output] = Storage(output, packing, engine, output.shape, fill)
     return result

@@ -9,6 +9,7 @@ import msgspec
 
 from edgeq.cache import cache_path, is_kept, keep
 from edgeq.errors import EdgeqError
+from edgeq.fpga.hard_registers import pack_registers
 from edgeq.fpga.sources import board_files, constraints_name, top_name, verilog_names
 from edgeq.fpga.tools import announce, folder_with, run_tool, tool_version
 from edgeq.hardware.fpga_board import FpgaBoard
@@ -124,6 +125,10 @@ def _make(board: FpgaBoard) -> Bitstream:
     with folder_with(board_files(board)) as folder:
         script = synthesis_script(board, top_name(board))
         run_tool("yosys", ["-q", "-p", f"{script} -json {_NETLIST}"], folder)
+        if board.chip.family == ECP5:
+            netlist = json.loads((folder / _NETLIST).read_bytes())
+            pack_registers(netlist["modules"][top_name(board)])
+            (folder / _NETLIST).write_bytes(json.dumps(netlist).encode())
         report = _place_and_route(board, folder)
         run_tool(flow.packing[0], [*flow.packing[1:], _PLACED, flow.bitstream], folder)
         data = (folder / flow.bitstream).read_bytes()

@@ -18,6 +18,8 @@ SLOT_ADDRESS, SLOT_BITS = 0x300000, 19
 
 _PINS = ("oscillator", "rx", "tx", "ready", "flash_cs_n", "flash_copi", "flash_cipo")
 _CLOCK_TOLERANCE_MHZ = 0.01
+_FAST_BAUDS, _BAUD_TOLERANCE = (3_000_000, 2_000_000, 1_500_000), 0.02
+"""FTDI's bridges make these exactly. eq_uart_rx.v could not tell a slower one from 115,200."""
 
 # These names go into commands and constraint files, so they must stay single words.
 _WORD = "letters, digits and underscores, in quotes"
@@ -40,6 +42,7 @@ class FpgaBoard(BoardFile, frozen=True, kw_only=True, dict=True):
         dict[str, _Word], Meta(description=f"the file's last table, with each pin in {_WORD}")
     ]
     high_pins: _Pins = field(default_factory=list)
+    max_baud: Annotated[int, Meta(ge=0, description="a whole number, without quotes")] = 0
 
     def value_problem(self) -> str | None:
         if self.fpga not in FPGA_CHIPS:
@@ -90,6 +93,15 @@ class FpgaBoard(BoardFile, frozen=True, kw_only=True, dict=True):
     @property
     def clock_hz(self) -> int:
         return round(self.pll.mhz * MHZ)
+
+    @property
+    def fast_baud(self) -> int | None:
+        """The second rate of the UART: the fastest that both the bridge and the clock allow."""
+        for baud in _FAST_BAUDS:
+            cycles = self.clock_hz / baud
+            if baud <= self.max_baud and abs(round(cycles) / cycles - 1) <= _BAUD_TOLERANCE:
+                return baud
+        return None
 
     @property
     def methods(self) -> list[str]:

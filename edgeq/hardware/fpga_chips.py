@@ -16,6 +16,15 @@ class Engine:
     row_bits: int
     ram_latency: int
     uses_dsp: int
+    runs_graphs: int = 0
+    """Whether it has adds, groups, dilation and moves, and may write the bank that it reads."""
+    is_double: int = 0
+    """Whether it has a twin for a second pixel, pairs of 8-bit products, and a prefetch."""
+
+    @property
+    def spi_half_cycles(self) -> int:
+        """Half a period of the flash's clock, which is then about 16 MHz at the engine's Fmax."""
+        return 1 + self.ram_latency
 
     @property
     def word_bytes(self) -> int:
@@ -84,6 +93,8 @@ class FpgaChip:
 FPGA_CHIPS = {
     "ice40up5k": FpgaChip("iCE40 UP5K", ICE40, "up5k", Engine(16, 15, 8, 1, 1)),
     # The 25F's 28 multipliers are too few for 32 lanes.
-    "lfe5u-25f": FpgaChip("ECP5 25F", ECP5, "25k", Engine(32, 12, 9, 3, 0)),
-    "lfe5u-85f": FpgaChip("ECP5 85F", ECP5, "85k", Engine(32, 15, 9, 3, 1)),
+    "lfe5u-25f": FpgaChip("ECP5 25F", ECP5, "25k", Engine(32, 12, 9, 3, 0, runs_graphs=1)),
+    "lfe5u-85f": FpgaChip(
+        "ECP5 85F", ECP5, "85k", Engine(32, 15, 9, 3, 1, runs_graphs=1, is_double=1)
+    ),
 }

@@ -2,29 +2,31 @@
 
 from edgeq.errors import some
 from edgeq.fpga.input_layers import input_layers, input_table
+from edgeq.fpga.loading import paging_cycles
 from edgeq.fpga.planner import EnginePlan, EngineStep
 from edgeq.plan.layout import ceil_div
 from edgeq.report.summary import LayerInfo
 
 
 def describe_step(step: EngineStep) -> LayerInfo:
-    stage = step.stage
+    stage, source_bytes = step.stage, sum(source.bytes for source in step.sources)
+    main = max(stage.terms, key=lambda term: term.conv.weights.size)
     return LayerInfo(
-        name=stage.conv.name,
+        name=stage.name,
         kernel=stage.kernel,
         output_shape=stage.output.shape,
-        weight_bits=8 if stage.is_wide else 1,
-        input_bits=stage.source.bits,
+        weight_bits=8 if main.is_wide else 1,
+        input_bits=main.source.bits,
         output_bits=stage.output.bits,
         macs=stage.macs,
         weight_bytes=step.weight_bytes,
-        live_bytes=step.source.bytes + step.target.bytes,
+        live_bytes=source_bytes + step.target.bytes,
         cycles=step.cycles,
-        input_elements=stage.source.size,
-        input_qwords=ceil_div(step.source.bytes, 4),
+        input_elements=sum(source.size for source in stage.sources),
+        input_qwords=ceil_div(source_bytes, 4),
         output_elements=stage.output.size,
         output_qwords=ceil_div(step.target.bytes, 4),
-        kernel_elements=stage.conv.weights.size,
+        kernel_elements=sum(term.conv.weights.size for term in stage.terms),
         kernel_qwords=ceil_div(step.weight_bytes, 4),
         kn2row_col_block=0,
         kn2row_table_bytes=0,
@@ -47,10 +49,21 @@ def notes(plan: EnginePlan) -> tuple[str, ...]:
             f"{plan.network.input_dtype.name} input. edgeq does that before it sends a sample, and "
             "the Verilog export gives the thresholds."
         )
-    inner = [step.stage.conv.name for step in plan.steps[1:-1] if step.stage.is_wide]
+    stages = [
+        step.stage for step in plan.steps[1:] if step.stage.output not in plan.network.outputs
+    ]
+    inner = [stage.name for stage in stages if stage.macs and stage.kernel == "engine_w8"]
     if inner:
         found.append(
             f"These are not W1A2 convolutions, so they use the multipliers, which are "
-            f"{plan.engine.lanes} times slower than the array: {some(inner)}."
+            f"{plan.engine.lanes >> plan.engine.is_double} times slower than the array: "
+            f"{some(inner)}."
+        )
+    if paged := plan.program.loading.paged:
+        cycles = sum(paging_cycles(block, plan.engine) for block in paged)
+        found.append(
+            f"The engine's memory has no room for {sum(x.rows.size for x in paged):,} bytes of the "
+            f"weights, so each run reads them from the flash. That is {cycles / plan.cycles:.0%} "
+            "of its time, which a smaller model or a larger FPGA would save."
         )
     return tuple(found)

@@ -55,13 +55,13 @@ class FpgaTarget(BoardTarget[FpgaBoard]):
             model_hash=image.model_hash,
             weight_bytes=sum(step.weight_bytes for step in plan.steps),
             image_bytes=len(image.data),
-            arena_bytes=sum(plan.area_words) * word_bytes,
+            arena_bytes=sum(plan.program.banks.words) * word_bytes,
             notes=engine_summary.notes(plan),
             board=board.name,
             fits=True,
             flash_bytes=len(image.data),
             flash_limit=1 << SLOT_BITS,
-            ram_bytes=plan.words * word_bytes,
+            ram_bytes=plan.program.words * word_bytes,
             ram_limit=board.engine.memory_bytes,
             cycles=plan.cycles,
             clock_hz=board.clock_hz,
@@ -132,7 +132,7 @@ class FpgaTarget(BoardTarget[FpgaBoard]):
         bitstream = self._bitstream_in(folder, report)
         is_whole = (
             found.is_whole
-            and found.header["geometry"] == engine.geometry
+            and found.geometry == engine.geometry
             and zlib.crc32(read_file(bitstream, "bitstream") if bitstream else b"")
             == report.code_crc
             and len(report.step_addresses) == len(report.layers)

@@ -15,6 +15,8 @@ module eq_codes #(
     input ends_pool,  // the last `start` ends a pool; valid from the cycle after it
     input ends_pass,
     input [LANES/8*`EQ_SUM_BITS-1:0] heads,
+    input joins,  // `marks` takes the place of the comparisons
+    input [LANES/8*3-1:0] marks,
     output [2*LANES-1:0] codes,
     output reg is_ready,
     output reg is_done
@@ -24,25 +26,24 @@ module eq_codes #(
 
     reg [2:0] lane;
     reg draining, is_first_window;
-    wire pooling, drained, pooled, passed;
+    wire will_pool, drained, pooled, passed;
     wire at_end = draining && &lane;
-    eq_delay #(4, 2) comparing (
-        clk, rst, {draining, at_end, at_end && ends_pool, at_end && ends_pass},
-        {pooling, drained, pooled, passed}
+    wire [2:0] next_lane = start ? 3'd0 : lane + 1'b1;
+    wire will_be_first = rst || (drained ? pooled : is_first_window);
+    eq_delay #(1, 1) reading (clk, rst, draining, will_pool);
+    eq_delay #(3, 2) comparing (
+        clk, rst, {at_end, at_end && ends_pool, at_end && ends_pass}, {drained, pooled, passed}
     );
     always @(posedge clk) begin
-        lane <= start ? 3'd0 : lane + 1'b1;
+        lane <= next_lane;
         draining <= !rst && (start || (draining && !at_end));
-        if (rst || drained) is_first_window <= rst || pooled;
+        is_first_window <= will_be_first;
         {is_ready, is_done} <= {pooled, passed};
     end
 
     wire [WORD*WORDS-1:0] rules;
     wire unused = &rules[WORD*WORDS-1:COLUMNS*`EQ_RULE_BITS];
     wire [WORDS-1:0] write = {{WORDS - 1{1'b0}}, write_rule} << rule_index[5:3];
-    eq_table #(WORD, WORDS, 3, 1, IS_SPREAD) rule_memory (
-        clk, write, rule_index[2:0], word, lane, rules
-    );
 
     function reaches(input [BITS-1:0] sum, input [BITS-1:0] negated);
         reg [BITS:0] difference;
@@ -54,22 +55,33 @@ module eq_codes #(
 
     genvar i;
     generate
+        for (i = 0; i < WORDS; i = i + 1) begin : part
+            wire [2:0] row;
+            eq_copy #(3, 1) address (clk, next_lane, row);
+            eq_table #(WORD, 1, 3, 1, IS_SPREAD) rule_memory (
+                clk, write[i], rule_index[2:0], word, row, rules[WORD*i+:WORD]
+            );
+        end
         for (i = 0; i < COLUMNS; i = i + 1) begin : column
             wire [`EQ_RULE_BITS-1:0] rule = rules[`EQ_RULE_BITS*i+:`EQ_RULE_BITS];
             wire [BITS-1:0] sum = heads[BITS*i+:BITS];
-            reg [2:0] reached;
+            reg [2:0] compared;
             reg takes_minimum;
             reg [15:0] best;
+            wire pooling, is_first, is_joined;
+            eq_copy #(2, 1) controls (clk, {will_pool, will_be_first}, {pooling, is_first});
+            eq_copy #(1, IS_SPREAD) mode (clk, joins, is_joined);
+            wire [2:0] reached = is_joined ? marks[3*i+:3] : compared;
 
             // As marks that fill from the bottom, the larger of two codes is an OR.
             wire [2:0] earlier = {&best[1:0], best[1], |best[1:0]};
             wire [2:0] joined = takes_minimum ? reached & earlier : reached | earlier;
-            wire [2:0] kept = is_first_window ? reached : joined;
+            wire [2:0] kept = is_first ? reached : joined;
             always @(posedge clk) begin
-                reached[0] <= reaches(sum, rule[0+:BITS]);
-                reached[1] <= reaches(sum, rule[BITS+:BITS]);
-                reached[2] <= reaches(sum, rule[2*BITS+:BITS]);
-                takes_minimum <= rule[3*BITS];
+                compared[0] <= reaches(sum, rule[0+:BITS]);
+                compared[1] <= reaches(sum, rule[BITS+:BITS]);
+                compared[2] <= reaches(sum, rule[2*BITS+:BITS]);
+                takes_minimum <= rule[3*BITS] && !is_joined;
                 if (pooling) best <= {kept[1], kept[1] ? kept[2] : kept[0], best[15:2]};
             end
             assign codes[16*i+:16] = best;

@@ -5,15 +5,20 @@
 module eq_column #(
     parameter LANES     = 16,
     parameter USES_DSP  = 1,
-    parameter IS_SPREAD = 0   // the shared operands come a cycle before the weights
+    parameter IS_SPREAD = 0,  // the shared operands come a cycle before the weights
+    parameter HAS_PAIRS = 0
 ) (
     input clk,
     input is_wide,
+    input is_paired,
     input [3*LANES/2-1:0] straight,
     input [3*LANES/2-1:0] crossed,
+    input [8*2-1:0] diagonal,
     input [7:0] value,
+    input [7:0] second,
     input [8*LANES-1:0] signs,
     input [8*8-1:0] weights,
+    input [8*8-1:0] second_weights,
     input will_add,
     input will_clear,
     input will_capture,
@@ -23,24 +28,29 @@ module eq_column #(
 );
     localparam BITS = `EQ_SUM_BITS;
 
-    wire is_off, adds, clears, captures, moves;
+    wire is_off, has_second, adds, clears, captures, moves;
     wire [3*LANES/2-1:0] own_straight, own_crossed;
-    wire [7:0] own_value;
+    wire [8*2-1:0] own_diagonal;
+    wire [7:0] own_value, own_second;
     eq_copy #(5, 1) controls (
         clk, {is_wide, will_add, will_clear, will_capture, will_capture || will_shift},
         {is_off, adds, clears, captures, moves}
     );
-    eq_copy #(3 * LANES + 8, IS_SPREAD) operands (
-        clk, {straight, crossed, value}, {own_straight, own_crossed, own_value}
+    eq_copy #(3 * LANES + 24, IS_SPREAD) operands (
+        clk, {straight, crossed, diagonal, value},
+        {own_straight, own_crossed, own_diagonal, own_value}
     );
+    eq_copy #(9, HAS_PAIRS) pairs (clk, {is_paired, second}, {has_second, own_second});
 
     wire [8*8-1:0] dots;
-    wire [8*16-1:0] terms;
+    wire [8*17-1:0] terms;
     genvar i;
     generate
         for (i = 0; i < 8; i = i + 2) begin : pair
-            eq_terms #(USES_DSP) both (
-                clk, own_value, weights[8*i+:16], dots[8*i+:16], terms[16*i+:32]
+            wire [15:0] codes = {6'd0, own_diagonal[2*i+2+:2], 6'd0, own_diagonal[2*i+:2]};
+            eq_terms #(USES_DSP, HAS_PAIRS) both (
+                clk, {2{own_value}} | codes, weights[8*i+:16], has_second, own_second,
+                second_weights[8*i+:16], dots[8*i+:16], terms[17*i+:34]
             );
         end
         for (i = 0; i < 8; i = i + 1) begin : lane
@@ -48,7 +58,7 @@ module eq_column #(
                 clk, is_off, own_straight, own_crossed, signs[LANES*i+:LANES], dots[8*i+:8]
             );
 
-            wire [BITS-1:0] term = {{BITS - 16{terms[16*i+15]}}, terms[16*i+:16]};
+            wire [BITS-1:0] term = {{BITS - 17{terms[17*i+16]}}, terms[17*i+:17]};
             wire [BITS-1:0] behind;
             reg [BITS-1:0] sum, held;
             always @(posedge clk) begin

@@ -4,7 +4,8 @@
 module eq_finisher #(
     parameter LANES       = 16,
     parameter RAM_LATENCY = 1,
-    parameter IS_SPREAD   = 0
+    parameter IS_SPREAD   = 0,
+    parameter RUNS_GRAPHS = 0
 ) (
     input clk,
     input rst,
@@ -26,11 +27,45 @@ module eq_finisher #(
 );
     localparam WORD = 2 * LANES, INDEX_BITS = $clog2(`EQ_SCRIPT_BYTES * 8 / WORD);
 
-    reg makes_scores, closed_pool, closed_pass, wrote;
+    reg makes_scores, keeps, joins, closed_pool, closed_pass, wrote;
     reg [INDEX_BITS-1:0] index;
     wire [WORD-1:0] codes;
     wire [31:0] score;
     wire has_codes, codes_are_done, takes_next_sum, has_score, is_last_score;
+
+    // A join takes longer than a comparison, so the signals that end a window wait for it.
+    wire [LANES/8*3-1:0] marks;
+    wire [2:0] late;
+    wire [14:0] pixel_step;
+    wire has_sums, has_pool, has_pass;
+    wire ends_pixel = !makes_scores || is_last_score;
+    assign {has_sums, has_pool, has_pass} = joins ? late : {closes, ends_pool, ends_pass};
+    generate
+        if (RUNS_GRAPHS != 0) begin : graphs
+            eq_join #(LANES) adds (
+                clk, walking, keeps, joins, takes_word, index[5:0], word, closes, heads, marks
+            );
+            eq_delay #(3, `EQ_JOIN_LATENCY) joining (
+                clk, rst, {closes, ends_pool, ends_pass}, late
+            );
+
+            reg wrote_pixel;
+            reg [14:0] row_step;
+            wire [14:0] target_step = {5'd0, pass[`EQ_PASS_TARGET_STEP]};
+            wire ends_row, unused;
+            eq_loop #(12) row (
+                clk, !walking, wrote_pixel, pass[`EQ_PASS_LAST_X_OUTPUT], unused, ends_row
+            );
+            always @(posedge clk) begin
+                wrote_pixel <= write && ends_pixel;
+                row_step <= target_step + pass[`EQ_PASS_TARGET_SKIP];
+            end
+            assign pixel_step = ends_row ? row_step : target_step;
+        end else begin : chains
+            assign {marks, late} = 0;
+            assign pixel_step = {5'd0, pass[`EQ_PASS_TARGET_STEP]};
+        end
+    endgenerate
 
     eq_codes #(LANES, IS_SPREAD) thresholds (
         .clk(clk),
@@ -38,10 +73,12 @@ module eq_finisher #(
         .write_rule(takes_word && !makes_scores),
         .rule_index(index[5:0]),
         .word(word),
-        .start(closes && !makes_scores),
+        .start(has_sums && !makes_scores),
         .ends_pool(closed_pool),
         .ends_pass(closed_pass),
         .heads(heads),
+        .joins(joins),
+        .marks(marks),
         .codes(codes),
         .is_ready(has_codes),
         .is_done(codes_are_done)
@@ -61,21 +98,22 @@ module eq_finisher #(
     );
 
     assign will_shift = !makes_scores || takes_next_sum;
-    assign write = has_codes || has_score;
+    assign write = (has_codes && !keeps) || has_score;
     assign result = makes_scores ? {{WORD - 31{score[31]}}, score[30:0]} : codes;
 
-    reg [9:0] step;
+    reg [14:0] step;
     wire scores_are_done = has_score && is_last_score && closed_pass;
     always @(posedge clk) begin
         makes_scores <= pass[`EQ_PASS_SCORES];
+        {keeps, joins} <= {pass[`EQ_PASS_KEEPS], pass[`EQ_PASS_JOINS]};
         index <= takes_word ? index + 1'b1 : 0;
-        if (closes) {closed_pool, closed_pass} <= {ends_pool, ends_pass};
+        if (has_sums) {closed_pool, closed_pass} <= {has_pool, has_pass};
 
         wrote <= write;
-        step <= makes_scores && !is_last_score ? 10'd1 : pass[`EQ_PASS_TARGET_STEP];
+        step <= ends_pixel ? pixel_step : 15'd1;
         if (!walking) address <= pass[`EQ_PASS_TARGET];
-        else if (wrote) address <= address + {5'd0, step};
+        else if (wrote) address <= address + step;
 
-        is_done <= codes_are_done || scores_are_done || (ends_pass && !closes);
+        is_done <= codes_are_done || scores_are_done || (has_pass && !has_sums);
     end
 endmodule

@@ -4,12 +4,19 @@
 `define EQ_FORMAT_VH
 
 `define EQ_IMAGE_MAGIC 32'h1A465145  // "EQF\x1a"
-`define EQ_IMAGE_VERSION 32'd1
+`define EQ_IMAGE_VERSION 32'd2  // the engine reads version 1 too
 
 // Offsets in an image's header. The magic, the version and the engine's geometry come first.
+`define EQ_HEADER_VERSION 4
+`define EQ_HEADER_FEATURES 11
 `define EQ_HEADER_IDENTITY 12
 `define EQ_HEADER_PORTS 24
 `define EQ_HEADER_BYTES 32
+
+// In version 2, the geometry's last byte has these bits. The first two set the length of a pass.
+`define EQ_FEATURE_GRAPHS 1
+`define EQ_FEATURE_DOUBLE 2
+`define EQ_FEATURE_PAGES 4
 
 // These say why there is no model. The numbers are those of eq_status in edgeq.h.
 `define EQ_OK 3'd0
@@ -22,10 +29,20 @@
 `define EQ_COLUMN_LANES 8  // lanes that share three comparators
 `define EQ_RULE_BITS 73  // three negated thresholds, and whether the pool takes the minimum
 `define EQ_SCRIPT_BYTES 1024
+`define EQ_JOIN_SUM_BITS 18
+`define EQ_JOIN_FACTOR_BITS 16
+`define EQ_JOIN_WINDOWS 128  // the windows whose sums a pass can keep for a later one
+`define EQ_JOIN_LATENCY 5
+`define EQ_PAGE_BITS 8  // weights that stay in the flash start on a page of 2^8 bytes
 `define EQ_WEIGHTS_BIT 15  // this bit of a host's address selects the weight memory
 
 // The fields of a pass. Positions count the source's words, or in a wide pass its codes or bytes.
-`define EQ_PASS_BITS 268
+// A pass ends behind the last field that its version and its engine have.
+`define EQ_PASS_BITS_VERSION_1 268
+`define EQ_PASS_BITS_CHAINS 280
+`define EQ_PASS_BITS_GRAPHS 339
+`define EQ_PASS_BITS_DOUBLE 439
+`define EQ_PASS_BITS `EQ_PASS_BITS_DOUBLE
 `define EQ_PASS_X_START 15:0  // it is negative where there is padding
 `define EQ_PASS_X_LIMIT 31:16  // the length of a row
 `define EQ_PASS_Y_START 47:32
@@ -56,6 +73,28 @@
 `define EQ_PASS_SCORES 265:265  // a script makes scores, in place of rules that make codes
 `define EQ_PASS_ENDS_STEP 266:266
 `define EQ_PASS_ENDS_RUN 267:267
+// Version 2 adds the rest. With zero in all of them, a pass is one of version 1.
+`define EQ_PASS_PAGED 268:268  // the weights come from the flash, and not from the program
+`define EQ_PASS_PAGE 279:269
+// These need RUNS_GRAPHS.
+`define EQ_PASS_DIAGONAL 280:280  // a wide pass in which each lane takes its own code of a word
+`define EQ_PASS_KEEPS 281:281  // the sums are kept for a later pass, and nothing is written
+`define EQ_PASS_JOINS 282:282  // the kept sums take part: see eq_join.v
+`define EQ_PASS_LAST_RUN_TAP 291:283  // taps along x come in runs
+`define EQ_PASS_X_SKIP 307:292  // the positions between two runs
+`define EQ_PASS_Y_SKIP 323:308  // the positions between two rows of the window
+`define EQ_PASS_TARGET_SKIP 338:324  // further words between two rows of the output
+// These need IS_DOUBLE.
+`define EQ_PASS_PAIRED 339:339  // a wide pass that takes two elements in each cycle
+`define EQ_PASS_TWINNED 340:340  // the twin computes a second part of the output
+`define EQ_PASS_TWIN_X_START 356:341
+`define EQ_PASS_TWIN_Y_START 372:357
+`define EQ_PASS_TWIN_OFFSET 387:373  // words from each result to the twin's
+`define EQ_PASS_PREFETCHED_ROWS 396:388  // the pass's first rows, which it need not load
+`define EQ_PASS_PREFETCH_SOURCE 411:397
+`define EQ_PASS_PREFETCH_WORDS 425:412
+`define EQ_PASS_PREFETCH_ROW 434:426
+`define EQ_PASS_PREFETCH_LAST_ROW_WORD 438:435
 
 // A tag travels down the pipeline beside each tap.
 `define EQ_TAG_BITS 4

@@ -5,7 +5,10 @@
 module eq_loader #(
     parameter LANES        = 16,
     parameter ADDRESS_BITS = 15,
-    parameter ROW_BITS     = 8
+    parameter ROW_BITS     = 8,
+    parameter RUNS_GRAPHS  = 0,
+    parameter IS_DOUBLE    = 0,
+    parameter HAS_FLASH    = 0
 ) (
     input clk,
     input restart,
@@ -14,6 +17,7 @@ module eq_loader #(
     output reg ready,
     output is_done,
     output reg [2:0] status,
+    output reg is_version_2,
     output reg seek,
     output reg [15:0] address,
     output reg put,
@@ -23,7 +27,11 @@ module eq_loader #(
     output reg [63:0] ports  // the input's address and bytes, and the output's address and words
 );
     localparam [31:0] GEOMETRY = LANES | ADDRESS_BITS << 8 | ROW_BITS << 16;
-    localparam [127:0] SIGNATURE = {32'd0, GEOMETRY, `EQ_IMAGE_VERSION, `EQ_IMAGE_MAGIC};
+    localparam [31:0] FEATURES = RUNS_GRAPHS * `EQ_FEATURE_GRAPHS | IS_DOUBLE * `EQ_FEATURE_DOUBLE;
+    localparam [31:0] OPTIONAL = HAS_FLASH * `EQ_FEATURE_PAGES;
+    localparam [127:0] SIGNATURE_1 = {32'd0, GEOMETRY, 32'd1, `EQ_IMAGE_MAGIC};
+    localparam [127:0] SIGNATURE_2 =
+        {32'd0, GEOMETRY | FEATURES << 24, `EQ_IMAGE_VERSION, `EQ_IMAGE_MAGIC};
     localparam [2:0] HEADER = 0, SEGMENT = 1, BYTES = 2, TRAILER = 3, DONE = 4;
 
     reg [2:0] state;
@@ -33,6 +41,7 @@ module eq_loader #(
     wire is_whole, digested;
     wire [7:0] unused;
     wire takes = valid && ready;
+    wire is_version = state == HEADER && index == `EQ_HEADER_VERSION;
     wire is_identity = index >= `EQ_HEADER_IDENTITY && index < `EQ_HEADER_PORTS;
     eq_crc crc (clk, restart, took, taken, 1'b0, unused, is_whole, digested);
     assign is_done = state == DONE;
@@ -42,6 +51,7 @@ module eq_loader #(
         took <= takes;
         put <= takes && state == BYTES;
         has_identity <= takes && state == HEADER && is_identity;
+        if (took && is_version) is_version_2 <= taken[1];
         if (took && state == HEADER) ports <= {taken, ports[63:8]};
         if (took && state == SEGMENT) {left, address} <= {taken, left, address[15:8]};
         else if (put) left <= left - 1'b1;
@@ -52,14 +62,15 @@ module eq_loader #(
     reg [2:0] next, verdict;
     always @(posedge clk) begin
         is_empty <= left == 0;
-        expected <= SIGNATURE[8*index[3:0]+:8];
+        expected <= (is_version_2 ? SIGNATURE_2[8*index[3:0]+:8] : SIGNATURE_1[8*index[3:0]+:8])
+            | (index[3:0] == `EQ_HEADER_FEATURES ? taken & OPTIONAL[7:0] : 8'd0);
         is_foreign <= state == HEADER && index < `EQ_HEADER_IDENTITY && taken != expected;
         verdict <= index[3] ? `EQ_ERR_KERNEL : index[2] ? `EQ_ERR_VERSION : `EQ_ERR_MAGIC;
         case (state)
             HEADER: next <= is_foreign ? DONE : &index ? SEGMENT : HEADER;
-            // No segment has 32 KiB, so the erased flash behind half an image ends it.
+            // No segment has an odd size, so the erased flash behind half an image ends it.
             SEGMENT:
-            if (&index[1:0]) next <= left[15] ? DONE : is_empty ? TRAILER : BYTES;
+            if (&index[1:0]) next <= left[0] ? DONE : is_empty ? TRAILER : BYTES;
             else next <= SEGMENT;
             BYTES: next <= is_empty ? SEGMENT : BYTES;
             TRAILER: next <= &index[1:0] ? DONE : TRAILER;

@@ -3,13 +3,16 @@
 // Walks over a pass's source, one tap in each cycle. From the inside out, its six loops are the
 // window's x and y, the pool's, and the output's.
 module eq_walker #(
-    parameter LANES = 16
+    parameter LANES       = 16,
+    parameter RUNS_GRAPHS = 0
 ) (
     input clk,
     input rst,
     /* verilator lint_off UNUSEDSIGNAL */
     input [`EQ_PASS_BITS-1:0] pass,
     /* verilator lint_on UNUSEDSIGNAL */
+    input [15:0] x_start,
+    input [15:0] y_start,
     input walking,
     output [`EQ_TAG_BITS-1:0] tag,
     output reg [14:0] address,
@@ -69,25 +72,50 @@ module eq_walker #(
         was_first <= is_first;
     end
 
+    reg is_paired, counts_words, counts_bytes;
+    always @(posedge clk) begin
+        is_paired <= pass[`EQ_PASS_PAIRED];
+        counts_words <= !pass[`EQ_PASS_WIDE] || pass[`EQ_PASS_DIAGONAL];
+        counts_bytes <= pass[`EQ_PASS_BYTES];
+    end
+
+    wire [15:0] x_step, y_step;
+    generate
+        if (RUNS_GRAPHS != 0) begin : skipping
+            wire starts_run, started_run, unused;
+            reg [15:0] jump, along, down;
+            eq_loop #(9) run (clk, restart, going, pass[`EQ_PASS_LAST_RUN_TAP], starts_run, unused);
+            eq_delay #(1, 2) to_axis (clk, 1'b0, starts_run, started_run);
+            always @(posedge clk) begin
+                jump  <= pass[`EQ_PASS_X_SKIP] + 1'b1;
+                along <= started_run ? jump : is_paired ? 16'd2 : 16'd1;
+                down  <= pass[`EQ_PASS_X_LIMIT] + pass[`EQ_PASS_Y_SKIP];
+            end
+            assign {x_step, y_step} = {along, down};
+        end else begin : plain
+            assign {x_step, y_step} = {16'd1, pass[`EQ_PASS_X_LIMIT]};
+        end
+    endgenerate
+
     wire [15:0] x, y;
     eq_axis x_axis (
         .clk(clk),
         .moves({moves[4], moves[2], moves[0]}),
         .is_first({was_first[4], was_first[2], was_first[0]}),
-        .start(pass[`EQ_PASS_X_START]),
+        .start(x_start),
         .output_step({4'd0, pass[`EQ_PASS_X_OUTPUT_STEP]}),
         .pool_step({4'd0, pass[`EQ_PASS_X_POOL_STEP]}),
-        .tap_step(16'd1),
+        .tap_step(x_step),
         .position(x)
     );
     eq_axis y_axis (
         .clk(clk),
         .moves({moves[5], moves[3], moves[1]}),
         .is_first({was_first[5], was_first[3], was_first[1]}),
-        .start(pass[`EQ_PASS_Y_START]),
+        .start(y_start),
         .output_step(pass[`EQ_PASS_Y_OUTPUT_STEP]),
         .pool_step(pass[`EQ_PASS_Y_POOL_STEP]),
-        .tap_step(pass[`EQ_PASS_X_LIMIT]),
+        .tap_step(y_step),
         .position(y)
     );
 
@@ -99,13 +127,18 @@ module eq_walker #(
         element <= x + y;
         x_is_outside <= x >= pass[`EQ_PASS_X_LIMIT];
         y_is_outside <= y >= pass[`EQ_PASS_Y_LIMIT];
-        if (!pass[`EQ_PASS_WIDE]) code <= {element[14:0], {CODE_BITS{1'b0}}};
-        else if (pass[`EQ_PASS_BYTES]) code <= {{CODE_BITS - 3{1'b0}}, element, 2'b00};
+        if (counts_words) code <= {element[14:0], {CODE_BITS{1'b0}}};
+        else if (counts_bytes) code <= {{CODE_BITS - 3{1'b0}}, element, 2'b00};
         else code <= {{CODE_BITS - 1{1'b0}}, element};
         address <= pass[`EQ_PASS_SOURCE] + code[CODE_BITS+:15];
     end
 
     eq_delay #(`EQ_TAG_BITS, 7) tags (clk, rst, {ends_pass, ends_pool, ends_window, going}, tag);
     eq_delay #(CODE_BITS, 1) index (clk, 1'b0, code[CODE_BITS-1:0], code_index);
-    eq_delay #(1, 2) padding (clk, 1'b0, x_is_outside || y_is_outside, is_padding);
+
+    // A pair may hold an element from the cycle before its window. It has no weight, but in a
+    // simulator it must not be unknown, so an idle cycle reads padding.
+    wire is_idle;
+    eq_delay #(1, 5) idling (clk, 1'b0, is_paired && !going, is_idle);
+    eq_delay #(1, 2) padding (clk, 1'b0, x_is_outside || y_is_outside || is_idle, is_padding);
 endmodule

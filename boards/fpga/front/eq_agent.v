@@ -3,7 +3,8 @@
 
 // Carries out the requests of edgeq's serial protocol. At the start, and for OPEN, it copies the
 // model from the flash into the core. A request that comes again is carried out again, which gives
-// the same result, as no run changes its input.
+// the same result, as no run changes its input. On a double engine STEP is the exception, as its
+// prefetch may replace the weights that it began with: it only gets the same reply.
 module eq_agent (
     input clk,
     input rst,
@@ -129,12 +130,16 @@ module eq_agent (
         if (rst) {state, pace, is_due, advances, leaves} <= {BOOT, 6'd0};
     end
 
-    reg begins, counts;
+    reg begins, counts, has_stepped, is_repeated;
+    reg [7:0] last_sequence;
     reg [31:0] cycles;
     always @(posedge clk) begin
         begins <= leaves && state == ACT && is_accepted;
         is_greeted <= !rst && (is_greeted || (begins && is_hello));
         has_request <= !rst && (has_request || arrived);
+        if (begins) {has_stepped, last_sequence} <= {one_step, sequence_number};
+        is_repeated <= `EQ_IS_DOUBLE != 0 && one_step && has_stepped
+            && sequence_number == last_sequence;
         if (flash_stop) has_no_model <= is_flashing;
 
         load_restart <= state == BOOT;
@@ -144,7 +149,7 @@ module eq_agent (
         seeks_program <= state != JUDGE || (is_run && !one_step);
         put <= moves_byte && state == WRITE;
         fetch <= is_answering && is_read && pace == 0 && index[WORD_BITS-1:0] == 0;
-        start <= begins && is_run;
+        start <= begins && is_run && !is_repeated;
         reply_start <= state == HEADER && reply_is_idle;
         reply_send <= moves_byte && feeds_reply;
         reply_finish <= ends_bytes && state == PAYLOAD;

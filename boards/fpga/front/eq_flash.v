@@ -7,6 +7,7 @@ module eq_flash #(
 ) (
     input clk,
     input rst,
+    input hurries,  // half a period is one cycle, which only the simulated flash allows
     input start,
     input erases,
     input programs,
@@ -33,7 +34,7 @@ module eq_flash #(
     reg [2:0] tick, count;
     reg begins, shifting, shifted;
     wire reads = !erases && !programs;
-    wire ticks = tick == LAST_TICK[2:0];
+    wire ticks = hurries || tick == LAST_TICK[2:0];
     assign is_idle = step == IDLE;
     assign ready = step == DATA && !begins && !shifting && !shifted;
     assign has_byte = step == DATA && shifted;

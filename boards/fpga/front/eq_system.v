@@ -28,15 +28,18 @@ module eq_system (
         rst <= !is_awake;
     end
 
+    wire is_fast, changes_rate;
     wire has_rx, listening, arrived, is_our_version, has_offset, is_count_legal, stores;
     wire [6:0] command;
     wire [7:0] rx_data, sequence_number, decoded;
     wire [8:0] size, position;
     wire [31:0] offset;
-    eq_uart_rx #(`EQ_BIT_CYCLES) receiver (clk, rst, rx, has_rx, rx_data);
+    eq_uart_rx #(`EQ_BIT_CYCLES, `EQ_FAST_BIT_CYCLES) receiver (
+        clk, rst, rx, is_fast, changes_rate, has_rx, rx_data
+    );
     eq_request request (
-        clk, rst, listening, has_rx, rx_data, arrived, is_our_version, command, sequence_number,
-        offset, has_offset, size, is_count_legal, stores, position, decoded
+        clk, rst || changes_rate, listening, has_rx, rx_data, arrived, is_our_version, command,
+        sequence_number, offset, has_offset, size, is_count_legal, stores, position, decoded
     );
 
     wire reply_start, reply_send, reply_finish, reply_ready, reply_is_idle, line_ready, line_send;
@@ -45,30 +48,44 @@ module eq_system (
         clk, rst, reply_start, reply_send, outgoing, reply_finish, reply_ready, reply_is_idle,
         line_ready, line_send, line_data
     );
-    eq_uart_tx #(`EQ_BIT_CYCLES) transmitter (clk, rst, line_send, line_data, line_ready, tx);
+    eq_uart_tx #(`EQ_BIT_CYCLES, `EQ_FAST_BIT_CYCLES) transmitter (
+        clk, rst, is_fast, line_send, line_data, line_ready, tx
+    );
 
     wire flash_start, erases, programs, flash_send, flash_stop, flash_ready, flash_is_idle;
     wire has_byte, is_selected;
     wire [7:0] flash_byte;
-    wire [23:0] in_slot = erases || programs ? offset[23:0] & ~(~24'd0 << `EQ_SLOT_BITS) : 24'd0;
+    wire busy, wants_page, is_paging, pager_starts, pager_sends, pager_stops, pager_puts;
+    wire [10:0] page;
+    reg [`EQ_SLOT_BITS-1:0] in_slot;
+    always @(posedge clk)
+        if (erases || programs) in_slot <= offset[`EQ_SLOT_BITS-1:0];
+        else in_slot <= {busy ? page : 11'd0, {`EQ_PAGE_BITS{1'b0}}};
+    eq_pager pager (
+        clk, rst, wants_page, is_paging, pager_starts, pager_sends, pager_stops, flash_ready,
+        flash_is_idle, has_byte, pager_puts
+    );
     eq_flash #(`EQ_SPI_HALF_CYCLES) flash (
-        clk, rst, flash_start, erases, programs, `EQ_SLOT_ADDRESS | in_slot, flash_ready,
-        flash_send, outgoing, flash_stop, has_byte, flash_byte, flash_is_idle, is_selected,
-        flash_sck, flash_copi, flash_cipo
+        clk, rst, `EQ_HURRIES_FLASH && !busy, flash_start || pager_starts, erases, programs,
+        `EQ_SLOT_ADDRESS | {{24 - `EQ_SLOT_BITS{1'b0}}, in_slot}, flash_ready,
+        flash_send || pager_sends, outgoing, flash_stop || pager_stops, has_byte, flash_byte,
+        flash_is_idle, is_selected, flash_sck, flash_copi, flash_cipo
     );
     assign flash_cs_n = !is_selected;
 
     // A byte takes longer on the SPI bus than in the loader, so the loader is always ready.
-    wire load_restart, loading, is_loaded, loader_seeks, loader_puts, has_identity;
+    wire load_restart, loading, is_loaded, loader_seeks, loader_puts, has_identity, is_version_2;
     wire [2:0] load_status;
     wire [4:0] header_index;
     wire [7:0] loader_byte;
     wire [15:0] entry;
     wire [64:0] unused_by_front;
-    eq_loader #(`EQ_LANES, `EQ_ADDRESS_BITS, `EQ_ROW_BITS) loader (
+    eq_loader #(
+        `EQ_LANES, `EQ_ADDRESS_BITS, `EQ_ROW_BITS, `EQ_RUNS_GRAPHS, `EQ_IS_DOUBLE, 1
+    ) loader (
         clk, load_restart, has_byte && loading, flash_byte, unused_by_front[64], is_loaded,
-        load_status, loader_seeks, entry, loader_puts, loader_byte, has_identity, header_index,
-        unused_by_front[63:0]
+        load_status, is_version_2, loader_seeks, entry, loader_puts, loader_byte, has_identity,
+        header_index, unused_by_front[63:0]
     );
 
     // The buffer holds a request's data, and eq_hello, which gets the model's hash and CRC.
@@ -79,11 +96,11 @@ module eq_system (
     integer i;
     initial for (i = 0; i < `EQ_HELLO_BYTES; i = i + 1) buffer[`EQ_HELLO_ADDRESS+i] = HELLO[8*i+:8];
     always @(posedge clk) begin
-        if (stores || has_identity) buffer[stored_at] <= stores ? decoded : loader_byte;
+        if (!rst && (stores || has_identity)) buffer[stored_at] <= stores ? decoded : loader_byte;
         buffered <= buffer[buffer_address];
     end
 
-    wire agent_seeks, seeks_program, agent_puts, fetch, start, one_step, busy, unused_fetched;
+    wire agent_seeks, seeks_program, agent_puts, fetch, start, one_step, unused_fetched;
     wire [2*`EQ_LANES-1:0] word;
     eq_agent agent (
         .clk(clk), .rst(rst),
@@ -109,11 +126,14 @@ module eq_system (
         ready <= listening;
         seek <= loader_seeks || agent_seeks;
         seek_address <= seeks_program ? entry : {1'b0, offset[WORD_BITS+:15]};
-        put <= loader_puts || agent_puts;
-        put_byte <= loader_puts ? loader_byte : outgoing;
+        put <= loader_puts || agent_puts || pager_puts;
+        put_byte <= loader_puts ? loader_byte : is_paging ? flash_byte : outgoing;
     end
-    eq_core #(`EQ_LANES, `EQ_ADDRESS_BITS, `EQ_ROW_BITS, `EQ_RAM_LATENCY, `EQ_USES_DSP) core (
-        clk, rst, seek, seek_address, put, put_byte, fetch, unused_fetched, word, start, one_step,
-        busy
+    eq_core #(
+        `EQ_LANES, `EQ_ADDRESS_BITS, `EQ_ROW_BITS, `EQ_RAM_LATENCY, `EQ_USES_DSP, `EQ_RUNS_GRAPHS,
+        `EQ_IS_DOUBLE
+    ) core (
+        clk, rst, is_version_2, seek, seek_address, put, put_byte, fetch, unused_fetched, word,
+        start, one_step, busy, wants_page, page, is_paging
     );
 endmodule

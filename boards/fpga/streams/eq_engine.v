@@ -9,7 +9,9 @@ module eq_engine #(
     parameter ADDRESS_BITS = 15,
     parameter ROW_BITS     = 8,
     parameter RAM_LATENCY  = 1,
-    parameter USES_DSP     = 1
+    parameter USES_DSP     = 1,
+    parameter RUNS_GRAPHS  = 0,
+    parameter IS_DOUBLE    = 0
 ) (
     input clk,
     input rst,
@@ -34,12 +36,12 @@ module eq_engine #(
     localparam [3:0] LOAD = 0, SEEK_INPUT = 1, INPUT = 2, FILL = 3, SEEK_PROGRAM = 4, START = 5;
     localparam [3:0] RUN = 6, SEEK_OUTPUT = 7, FETCH = 8, WAIT = 9, OFFER = 10;
 
-    wire loader_ready, is_loaded, loader_seeks, loader_puts, fetched;
+    wire loader_ready, is_loaded, is_version_2, loader_seeks, loader_puts, fetched;
     wire [2:0] status;
     wire [7:0] loader_byte;
     wire [15:0] entry, input_address, input_bytes, output_address, output_words;
-    wire [5:0] unused;
-    eq_loader #(LANES, ADDRESS_BITS, ROW_BITS) loader (
+    wire [17:0] unused;
+    eq_loader #(LANES, ADDRESS_BITS, ROW_BITS, RUNS_GRAPHS, IS_DOUBLE, 0) loader (
         .clk(clk),
         .restart(rst),
         .valid(model_valid && !rst),
@@ -47,6 +49,7 @@ module eq_engine #(
         .ready(loader_ready),
         .is_done(is_loaded),
         .status(status),
+        .is_version_2(is_version_2),
         .seek(loader_seeks),
         .address(entry),
         .put(loader_puts),
@@ -85,9 +88,10 @@ module eq_engine #(
     end
 
     wire [15:0] other_address = state == SEEK_OUTPUT ? output_address : entry;
-    eq_core #(LANES, ADDRESS_BITS, ROW_BITS, RAM_LATENCY, USES_DSP) core (
+    eq_core #(LANES, ADDRESS_BITS, ROW_BITS, RAM_LATENCY, USES_DSP, RUNS_GRAPHS, IS_DOUBLE) core (
         .clk(clk),
         .rst(rst),
+        .is_version_2(is_version_2),
         .seek(loader_seeks || state == SEEK_INPUT || state == SEEK_PROGRAM || state == SEEK_OUTPUT),
         .seek_address(state == SEEK_INPUT ? input_address : other_address),
         .put(loader_puts || puts),
@@ -97,6 +101,9 @@ module eq_engine #(
         .word(out_data),
         .start(state == START),
         .one_step(1'b0),
-        .busy(busy)
+        .busy(busy),
+        .wants_page(unused[6]),
+        .page(unused[17:7]),
+        .is_paging(1'b0)
     );
 endmodule

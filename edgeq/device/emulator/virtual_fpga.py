@@ -1,6 +1,7 @@
 """A simulated FPGA board: the Verilog that ships, with a flash and a cable on its pins."""
 
 import shutil
+import struct
 import subprocess
 import tempfile
 import weakref
@@ -13,8 +14,10 @@ from edgeq.errors import EdgeqError
 from edgeq.files import write_files
 from edgeq.firmware.flash_files import ERASED
 from edgeq.fpga.simulator import simulator_program
-from edgeq.fpga.sources import SIMULATED_BIT_CYCLES, Files, bit_cycles, system_files
+from edgeq.fpga.sources import Files, bit_cycles, system_files
 from edgeq.hardware.fpga_board import SLOT_ADDRESS, SLOT_BITS, FpgaBoard
+
+_PACKET = struct.Struct("<2I")
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
@@ -40,8 +43,10 @@ class VirtualFpga:
         self.slot_file = Path(folder, "slot.bin")
         write_files({self.slot_file: slot.ljust(1 << SLOT_BITS, ERASED)})
         program = simulator_program(design or system_files(board, is_real=False))
-        rate = bit_cycles(board) if design else SIMULATED_BIT_CYCLES
-        self._command = [str(program), str(self.slot_file), str(SLOT_ADDRESS), str(rate)]
+        self._bit_cycles = bit_cycles(board, is_real=design is not None)
+        self.cycles = 0
+        """The cycles of all exchanges, each from its first start bit until the line is quiet."""
+        self._command = [str(program), str(self.slot_file), str(SLOT_ADDRESS)]
         self._switch_on()
 
     def _switch_on(self) -> None:
@@ -61,13 +66,20 @@ class VirtualFpga:
         """An FPGA board has no USB drive."""
 
     def exchange(self, data: bytes, line: LineSettings | None = None) -> bytes:
-        """Sends `data` down the cable, and returns the answer. The cable has one speed."""
+        """Sends `data` down the cable, and returns the answer.
+
+        The cable has the protocol's first rate, unless `line` has the board's second.
+        """
+        slow, fast = self._bit_cycles
+        rate = fast if line and line.baud == self.board.fast_baud else slow
         process = self._process
         assert process.stdin and process.stdout and process.stderr
         with suppress(OSError):  # it has ended, and says why below
-            process.stdin.write(len(data).to_bytes(4, "little") + data)
+            process.stdin.write(_PACKET.pack(len(data), rate) + data)
             process.stdin.flush()
-        if len(length := process.stdout.read(4)) < 4:
+        if len(words := process.stdout.read(_PACKET.size)) < _PACKET.size:
             cause = process.stderr.read().decode(errors="replace").strip() or "it was killed"
             raise BoardFault(cause)
-        return process.stdout.read(int.from_bytes(length, "little"))
+        length, cycles = _PACKET.unpack(words)
+        self.cycles += cycles
+        return process.stdout.read(length)

@@ -72,7 +72,7 @@ class FpgaFlasher(BaseFlasher):
                 return f"The board on {port.port} {problem}."
             is_same = hello.code_crc == self.engine_crc
             reads_it = header["version"] in hello.image_versions
-            fits = reads_it and hello.kernel_mask == header["geometry"]
+            fits = reads_it and hello.kernel_mask == self.image.geometry
             if not fits or (needs_same_engine and self.bitstream and not is_same):
                 return f"The board on {port.port} has another version of the engine."
             if not is_same:
