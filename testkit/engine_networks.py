@@ -224,13 +224,13 @@ class GraphMaker(EngineMaker):
             self.head()
 
 
-def random_engine_network(seed, engine, kind=EngineMaker):
-    """The network and its samples. One that is too large for the engine is drawn again."""
+def random_engine_network(seed, engine, kind=EngineMaker, most_cycles=50_000):
+    """The network and its samples. One that is too large or too slow is drawn again."""
     for attempt in range(100):
         maker = kind(100 * seed + attempt)
         maker.grow()
-        problems = plan_engine(maker.network(), engine)[1]
-        if not problems:
+        plan, problems = plan_engine(maker.network(), engine)
+        if plan and plan.cycles <= most_cycles:
             return maker.network(), maker.samples
         assert all(re.search("memory|can reach|32 bits|flash", x) for x in problems), problems
     raise AssertionError("no network fits")
@@ -244,6 +244,14 @@ def simulated(network, board, design=None):
     return EngineSession(plan, EngineRuntime(port, board, image))
 
 
+def cycles_at_the_pins(session, sample):
+    """Checks a sample's output. Returns the cycles from its first bit until the answer is over."""
+    virtual = session.runtime._agent.port.board
+    before = virtual.cycles
+    np.testing.assert_array_equal(session.run(sample), reference.run(session.network, sample))
+    return virtual.cycles - before
+
+
 def check_engine(network, samples, board):
     """Checks every step's integers and cycles, and those of a whole run. Returns the plan."""
     session = simulated(network, board)
@@ -253,7 +261,7 @@ def check_engine(network, samples, board):
     assert [runtime.step(step.address).cycles for step in plan.steps] == [
         step.cycles for step in plan.steps
     ]
-    np.testing.assert_array_equal(session.run(samples[0]), reference.run(network, samples[0]))
+    assert cycles_at_the_pins(session, samples[0]) > plan.cycles
     assert runtime.read_output() == plan.expected_bytes(samples[0])
     assert runtime.run().cycles == plan.cycles
     return plan

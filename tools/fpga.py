@@ -11,9 +11,6 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
-from edgeq import reference
 from edgeq.api.model import EXAMPLE_SAMPLES, compiled
 from edgeq.fpga.simulator import VERILATOR
 from edgeq.fpga.sources import Files, board_files, system_files
@@ -21,7 +18,14 @@ from edgeq.fpga.synthesis import bitstream_for, synthesis_script
 from edgeq.fpga.tools import folder_with, run_tool
 from edgeq.hardware.board import load_fpga_board
 from edgeq.hardware.fpga_board import fpga_board_names
-from testkit.engine_networks import check_engine, random_engine_network, simulated
+from testkit.engine_networks import (
+    EngineMaker,
+    GraphMaker,
+    check_engine,
+    cycles_at_the_pins,
+    random_engine_network,
+    simulated,
+)
 
 ICEBREAKER = load_fpga_board("icebreaker")
 
@@ -56,9 +60,10 @@ def models(name: str, paths: list[Path]) -> None:
 def random(name: str, count: int) -> None:
     """Simulates seeded random networks, and checks every step's integers and cycles."""
     board = load_fpga_board(name)
+    kinds = [EngineMaker, GraphMaker, GraphMaker] if board.engine.runs_graphs else [EngineMaker]
     for seed in range(count):
         print(f"\rseed {seed}", end="", file=sys.stderr)
-        check_engine(*random_engine_network(seed, board.engine), board)
+        check_engine(*random_engine_network(seed, board.engine, kinds[seed % len(kinds)]), board)
     print(f"\n{count} random networks: exact, in the predicted cycles")
 
 
@@ -67,9 +72,10 @@ def _example(data: Path, count: int, design: Files | None) -> None:
     network, start = model.network, time.monotonic()
     samples = model.lowered.input.encode(model.open_inputs(data).floats()[:count])
     session = simulated(network, ICEBREAKER, design)
-    for sample in samples:
-        np.testing.assert_array_equal(session.run(sample), reference.run(network, sample))
+    slowest = max(cycles_at_the_pins(session, sample) for sample in samples)
     print(f"{len(samples)} images: exact, in {time.monotonic() - start:.0f} s")
+    if design:
+        print(f"sent and answered in at most {1000 * slowest / ICEBREAKER.clock_hz:.2f} ms")
 
 
 def images(path: Path, count: int) -> None:
@@ -78,7 +84,7 @@ def images(path: Path, count: int) -> None:
 
 
 def pins(count: int) -> None:
-    """Simulates the bundled example at the iCEBreaker's own baud rate."""
+    """Simulates the bundled example at the iCEBreaker's own baud rates."""
     _example(EXAMPLE_SAMPLES, count, system_files(ICEBREAKER, is_real=True))
 
 

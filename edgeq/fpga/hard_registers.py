@@ -50,7 +50,9 @@ class _Netlist:
         """If each of these outputs feeds one flip-flop alone, removes those and gives their clock."""
         used = {port: bit for port, bit in _bits(cell, pattern).items() if self._readers[bit]}
         behind = {port: min(self._readers[bit]) for port, bit in used.items()}
-        are_plain = all(name in self.cells and _is_plain(self.cells[name]) for name in behind.values())
+        are_plain = all(
+            name in self.cells and _is_plain(self.cells[name]) for name in behind.values()
+        )
         if not (used and are_plain) or any(len(self._readers[bit]) > 1 for bit in used.values()):
             return None
         clock = self._pin(min(behind.values()), "CLK")

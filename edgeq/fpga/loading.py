@@ -15,7 +15,7 @@ from edgeq.hardware.fpga_chips import Engine
 PAGE_BYTES = 1 << CONSTANTS["PAGE_BITS"]
 _LARGEST_SEGMENT = (1 << 16) - PAGE_BYTES
 _PREFETCH_DELAY = 2
-_FLASH_SETUP_BYTES = 29
+_FLASH_SETUP_BYTES, _PAGING_LATENCY = 28, 5
 
 
 @dataclass(frozen=True)
@@ -118,6 +118,6 @@ def blocks_to_page(loading: Loading, blocks: list[Block], lacking: int) -> list[
 
 
 def paging_cycles(block: Block, engine: Engine) -> int:
-    """The cycles in which eq_flash.v wakes the flash, reads a block, and lets go again."""
+    """The cycles in which eq_flash.v wakes the flash, reads a block and a byte, and lets go."""
     byte = 16 * engine.spi_half_cycles
-    return (block.rows.size + 1) * (byte + 4) + _FLASH_SETUP_BYTES * (byte + 2)
+    return (block.rows.size + 1) * (byte + 4) + _FLASH_SETUP_BYTES * (byte + 2) + _PAGING_LATENCY

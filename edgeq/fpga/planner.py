@@ -33,6 +33,8 @@ class EngineStep:
     address: int
     """The address of the step's first pass. Addresses count words of the main memory."""
     weight_bytes: int
+    is_paged: bool
+    """Whether it reads weights from the flash."""
     cycles: int
 
 
@@ -159,6 +161,7 @@ def _plan(
             target_address=banks.addresses[stage.output],
             address=address,
             weight_bytes=sum(block.rows.size for block in program.blocks[stage.output]),
+            is_paged=any(x in program.loading.paged for x in program.blocks[stage.output]),
             cycles=cycles,
         )
         for stage, address, cycles in zip(stages, addresses, program.step_cycles(), strict=False)
@@ -184,5 +187,7 @@ def plan_engine(
 def fitted_engine_plan(network: Network, board: FpgaBoard, has_flash: bool = True) -> EnginePlan:
     plan, problems = plan_engine(network, board.engine, has_flash)
     if plan is None:
+        if not has_flash and plan_engine(network, board.engine)[0]:
+            problems.append("`edgeq build` can leave some weights in the board's flash.")
         raise EdgeqError(" ".join([f"The model does not fit {board.name}.", *problems]))
     return plan

@@ -9,6 +9,7 @@ import msgspec
 
 from edgeq.cache import cache_path, is_kept, keep
 from edgeq.errors import EdgeqError
+from edgeq.fpga.floorplan import fix_places
 from edgeq.fpga.hard_registers import pack_registers
 from edgeq.fpga.sources import board_files, constraints_name, top_name, verilog_names
 from edgeq.fpga.tools import announce, folder_with, run_tool, tool_version
@@ -117,6 +118,15 @@ def _place_and_route(board: FpgaBoard, folder: Path) -> dict[str, Any]:
     )
 
 
+def _prepare_ecp5(board: FpgaBoard, path: Path) -> None:
+    netlist = json.loads(path.read_bytes())
+    module = netlist["modules"][top_name(board)]
+    pack_registers(module)
+    if board.engine.is_double:
+        fix_places(module)
+    path.write_bytes(json.dumps(netlist).encode())
+
+
 def _make(board: FpgaBoard) -> Bitstream:
     flow = _FLOWS[board.chip.family]
     announce(
@@ -126,9 +136,7 @@ def _make(board: FpgaBoard) -> Bitstream:
         script = synthesis_script(board, top_name(board))
         run_tool("yosys", ["-q", "-p", f"{script} -json {_NETLIST}"], folder)
         if board.chip.family == ECP5:
-            netlist = json.loads((folder / _NETLIST).read_bytes())
-            pack_registers(netlist["modules"][top_name(board)])
-            (folder / _NETLIST).write_bytes(json.dumps(netlist).encode())
+            _prepare_ecp5(board, folder / _NETLIST)
         report = _place_and_route(board, folder)
         run_tool(flow.packing[0], [*flow.packing[1:], _PLACED, flow.bitstream], folder)
         data = (folder / flow.bitstream).read_bytes()

@@ -7,13 +7,16 @@ from edgeq.fpga.planner import EnginePlan, EngineStep
 from edgeq.plan.layout import ceil_div
 from edgeq.report.summary import LayerInfo
 
+PAGED = "_paged"
+"""Ends the kernel's name of a step that reads weights from the flash."""
+
 
 def describe_step(step: EngineStep) -> LayerInfo:
     stage, source_bytes = step.stage, sum(source.bytes for source in step.sources)
     main = max(stage.terms, key=lambda term: term.conv.weights.size)
     return LayerInfo(
         name=stage.name,
-        kernel=stage.kernel,
+        kernel=stage.kernel + (PAGED if step.is_paged else ""),
         output_shape=stage.output.shape,
         weight_bits=8 if main.is_wide else 1,
         input_bits=main.source.bits,

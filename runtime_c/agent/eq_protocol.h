@@ -90,8 +90,8 @@ typedef struct {
     uint32_t timer_hz;    /* the rate of the timer's ticks */
 } eq_hello_extension;
 
-/* A board whose UART has a second rate adds this to the extension, and counts it in its size. The
- * board answers each request at the rate at which it came. */
+/* Version 3 of the hello adds this to the extension, and counts it in that struct's size. The board
+ * answers each request at the rate at which it came. */
 typedef struct {
     uint32_t fast_baud; /* 0 if there is only EQ_BAUD */
 } eq_hello_link;

@@ -61,6 +61,14 @@ def converse_2(port):
         runtime.reset()
 
 
+def converse_3(port):
+    """Talks to an iCEBreaker, whose hello of version 3 offers a second rate."""
+    agent = Agent(port)
+    assert (port.baudrate, agent.hello.image_versions) == (3_000_000, range(1, 3))
+    agent.write(0, b"edgeq 3!")
+    assert agent.read(4, 4) == b"q 3!"
+
+
 def recorded(version):
     lines = (KEPT / f"protocol-{version}.txt").read_text().splitlines()
     frames = [bytes.fromhex(line[2:]) for line in lines]
@@ -84,7 +92,9 @@ class RecordedBoard:
         return self.reply
 
 
-@pytest.mark.parametrize(("version", "converse"), [(1, converse_1), (2, converse_2)])
+@pytest.mark.parametrize(
+    ("version", "converse"), [(1, converse_1), (2, converse_2), (3, converse_3)]
+)
 def test_todays_host_talks_to_a_recorded_board(version, converse):
     board = RecordedBoard(recorded(version))
     converse(board)

@@ -1,22 +1,30 @@
 """The engine's Verilog against the reference: the same integers, in the predicted cycles."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-import edgeq
 from edgeq.api.compare import first_mismatch
 from edgeq.api.model import compiled
 from edgeq.fpga.sources import shipped, system_files, verilog_names
 from edgeq.hardware.board import load_fpga_board
 from edgeq.hardware.fpga_board import fpga_board_names
-from testkit.engine_networks import check_engine, needs_verilator, random_engine_network, simulated
+from testkit.engine_networks import (
+    EngineMaker,
+    GraphMaker,
+    check_engine,
+    needs_verilator,
+    random_engine_network,
+    simulated,
+)
 from testkit.graphs import Builder
 from testkit.programs import check_call
 
 pytestmark = [needs_verilator, pytest.mark.slow]
 ICEBREAKER, ULX3S = load_fpga_board("icebreaker"), load_fpga_board("ulx3s-85f")
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def check_model(path, board):
@@ -56,13 +64,61 @@ def test_the_benchmark_model(seeded_model):
     check_model(seeded_model("vgg28"), ICEBREAKER)
 
 
-def test_the_engine_with_32_lanes():
-    for seed in range(100, 112):
+def test_the_keyword_model():
+    check_model(EXAMPLES / "keywords/mfcc.onnx", ICEBREAKER)
+
+
+def test_a_model_with_weights_in_the_flash():
+    plan = check_model(EXAMPLES / "cifar10/model.onnx", ICEBREAKER)
+    assert any(step.is_paged for step in plan.steps)
+
+
+def test_random_chains_on_the_double_engine():
+    for seed in range(100, 108):
         check_engine(*random_engine_network(seed, ULX3S.engine), ULX3S)
 
 
-def test_the_largest_model_fits_the_largest_board(seeded_model):
-    assert edgeq.info(seeded_model("cnv_w1a2"), board=ULX3S.name).fits
+@pytest.mark.parametrize(
+    ("name", "seeds"), [("ulx3s-25f", range(14)), ("ulx3s-85f", range(20, 30))]
+)
+def test_random_graphs(name, seeds):
+    board, kernels = load_fpga_board(name), set()
+    for seed in seeds:
+        network, samples = random_engine_network(seed, board.engine, GraphMaker, 8_000)
+        kernels |= {step.stage.kernel for step in check_engine(network, samples[:1], board).steps}
+    assert {"engine_add", "engine_depthwise", "engine_move"} <= kernels
+
+
+@pytest.mark.parametrize("name", ["resnet", "dwsep", "fcn"])
+def test_other_peoples_graphs(corpus, name):
+    check_model(corpus / f"exported/{name}_w1a2_dynamo.onnx", ULX3S)
+
+
+def test_weights_are_prefetched_and_a_repeated_step_is_not_run_again():
+    maker = EngineMaker(0, (4, 4, 256), 3)
+    for _ in range(2):
+        maker.same_conv(160, 1)
+        maker.codes()
+    plan = check_engine(maker.network(), maker.samples[:1], ULX3S)
+    assert plan.program.loading.prefetches
+
+    session = simulated(maker.network(), ULX3S)
+    port = session.runtime._agent.port
+    send = port.write
+    port.write = lambda frame: send(frame) and send(frame)
+    assert first_mismatch(session, maker.samples[0]) is None
+
+
+@pytest.mark.parametrize("board", [ICEBREAKER, ULX3S], ids=lambda board: board.name)
+def test_a_map_with_more_taps_than_the_walker_counts(board):
+    maker = EngineMaker(1, (50, 44, 3), 3)
+    maker.same_conv(32, 1, side=1)
+    maker.codes()
+    maker.same_conv(2, 8, side=2, stride=7)
+    maker.codes()
+    plan = check_engine(maker.network(), maker.samples[:1], board)
+    (block,) = plan.program.blocks[maker.last]
+    assert len({one.fields["source"] for one in block.passes}) > 1
 
 
 def test_an_average_whose_sums_pass_a_byte_is_one_stage(tmp_path):

@@ -1,5 +1,7 @@
 """The exported Verilog and its test bench, in Icarus, which also shows any unknown bit."""
 
+import re
+
 import pytest
 
 import edgeq
@@ -32,12 +34,21 @@ def verdict(files, folder):
     [
         ("icebreaker", (2, 3, 3), 255, ["lookup", "layer", "codes", "average", "scores"]),
         ("icebreaker", (1, 3, 5), 3, ["layer", "codes"]),
-        ("ulx3s-25f", (1, 1, 3), 255, ["average"]),
     ],
 )
 def test_the_bench_passes(tmp_path, board, shape, high, layers):
     files = verilog_files(small_network(shape, high, *layers), load_fpga_board(board), "wire")
     assert verdict(files, tmp_path) == "PASS"
+
+
+def test_the_bench_passes_for_a_graph_with_two_outputs(tmp_path):
+    maker = EngineMaker(2, (1, 2, 3), 3)
+    maker.same_conv(3, 1, side=1, is_depthwise=True)
+    maker.extra_outputs.append(maker.last)
+    maker.add_codes(maker.input, 3)
+    files = verilog_files(maker.network(), load_fpga_board("ulx3s-25f"), "net")
+    assert verdict(files, tmp_path) == "PASS"
+    assert re.search(rb"1 x 2 x 3 signed.*\n.*1 x 2 x 3 codes.*out_last", files["README.md"])
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,20 @@ from testkit.graphs import Builder
 
 
 def test_the_fields_of_a_pass_fill_it_without_overlap():
-    assert list(itertools.chain(*FIELDS.values())) == list(range(CONSTANTS["PASS_BITS"]))
+    assert list(itertools.chain(*FIELDS.values())) == list(range(CONSTANTS["PASS_BITS_DOUBLE"]))
 
 
-@pytest.mark.parametrize(("board", "seconds"), [("icebreaker", 2e-3), ("ulx3s-25f", 0.25e-3)])
-def test_vgg28_is_planned_within_its_time(seeded_model, board, seconds):
-    info = edgeq.info(seeded_model("vgg28"), board=board)
+@pytest.mark.parametrize(
+    ("model", "board", "seconds"),
+    [
+        ("vgg28", "icebreaker", 2e-3),
+        ("vgg28", "ulx3s-25f", 0.25e-3),
+        ("vgg28", "ulx3s-85f", 0.12e-3),
+        ("cnv_w1a2", "ulx3s-85f", 0.5e-3),
+    ],
+)
+def test_a_benchmark_is_planned_within_its_time(seeded_model, model, board, seconds):
+    info = edgeq.info(seeded_model(model), board=board)
     assert info.fits and info.seconds <= seconds
 
 
@@ -42,10 +50,10 @@ def test_every_layer_that_it_cannot_run_is_named(tmp_path):
     ("shape", "outputs", "kernel", "bits", "problem"),
     [
         ((464, 4, 4), 2, (3, 3), 1, "needs 261 rows of the weight memory"),
-        ((1, 300, 300), 2, (1, 1), 1, "counts to 65,536"),
+        ((1, 1, 65536), 2, (1, 1), 4, "65,536 taps that the engine counts to"),
         ((1, 1, 5000), 2, (1, 1), 1, "too large for the engine's counters"),
         ((1, 100, 100), 32, (1, 1), 1, "of one bank"),
-        ((2048, 1, 1), 512, (1, 1), 1, "more of the engine's memory"),
+        ((4096, 1, 1), 1024, (1, 1), 1, "more of the flash"),
         ((8192, 1, 1), 2, (1, 1), 8, "its sums can reach"),
     ],
 )
@@ -75,7 +83,7 @@ def test_options_for_microcontrollers_are_refused(tmp_path):
 
 def test_an_ecp5s_clock_never_needs_a_slow_phase_detector(tmp_path):
     text = (FPGA_DIR / "ulx3s-25f.toml").read_text()
-    (tmp_path / "mine.toml").write_text(text.replace("clock_mhz = 125", "clock_mhz = 60"))
+    (tmp_path / "mine.toml").write_text(text.replace("clock_mhz = 150", "clock_mhz = 60"))
     with pytest.raises(edgeq.EdgeqError, match=r"cannot make\. Use 62\.5"):
         load_fpga_board(tmp_path / "mine.toml")
 

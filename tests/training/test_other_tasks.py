@@ -10,6 +10,7 @@ from PIL import Image
 
 import edgeq
 from edgeq import EdgeqError
+from testkit.engine_networks import needs_verilator
 from testkit.exports import ExportedNet
 from testkit.marked_pictures import (
     HEIGHT,
@@ -87,6 +88,17 @@ def test_a_segmenter_and_its_student(tmp_path):
     )
     assert student.task == "segment" and edgeq.evaluate("small.onnx", folder).value > 0.7
     assert edgeq.load("small.onnx").output_shapes == edgeq.load("net.onnx").output_shapes
+
+
+@needs_verilator
+@pytest.mark.parametrize(
+    ("write", "board"), [(write_yolo, "icebreaker"), (write_masks, "ulx3s-25f")]
+)
+def test_a_model_of_maps_runs_on_its_fpga(tmp_path, write, board):
+    data = write(tmp_path / "train", scenes(30))
+    result = edgeq.train(data, output="net.onnx", board=board, max_cycles=20_000, epochs=1)
+    assert result.task in ("detect", "segment") and result.cycles <= 20_000
+    assert edgeq.verify("net.onnx", on=board, port="emu", samples=1).verified
 
 
 def test_numbers_from_a_table_in_their_own_units():

@@ -1,8 +1,8 @@
 `include "eq_format.vh"
 
 // The array sums LANES x LANES products of 1-bit weights in each cycle, or LANES of 8-bit ones.
-// A row of weights holds LANES bits for each lane, or a byte; those for the second element of a
-// pair follow all the first ones. `tag` comes with the weights.
+// `signs` has LANES bits for each lane. `bytes` has each lane's weight for `value`, and then each
+// one's for `second`. `tag` comes with both.
 module eq_array #(
     parameter LANES     = 16,
     parameter USES_DSP  = 1,
@@ -12,7 +12,6 @@ module eq_array #(
     input clk,
     input rst,
     input is_wide,
-    input is_paired,
     input is_whole,
     input may_close,
     input [`EQ_TAG_BITS-1:0] tag,
@@ -21,7 +20,8 @@ module eq_array #(
     input [2*LANES-1:0] diagonal,
     input [7:0] value,
     input [7:0] second,
-    input [LANES*LANES-1:0] weights,
+    input [LANES*LANES-1:0] signs,
+    input [16*LANES-1:0] bytes,
     input will_shift,
     output reg closes,  // `heads` has the first sum of each column two cycles later
     output reg ends_pool,
@@ -56,15 +56,14 @@ module eq_array #(
             eq_column #(LANES, USES_DSP, IS_SPREAD, HAS_PAIRS) lanes (
                 .clk(clk),
                 .is_wide(is_wide),
-                .is_paired(is_paired),
                 .straight(straight),
                 .crossed(crossed),
                 .diagonal(diagonal[16*i+:16]),
                 .value(value),
                 .second(second),
-                .signs(weights[8*LANES*i+:8*LANES]),
-                .weights(weights[64*i+:64]),
-                .second_weights(weights[8*LANES+64*i+:64]),
+                .signs(signs[8*LANES*i+:8*LANES]),
+                .weights(bytes[64*i+:64]),
+                .second_weights(bytes[8*LANES+64*i+:64]),
                 .will_add(due[`EQ_TAG_VALID]),
                 .will_clear(is_fresh),
                 .will_capture(closes),

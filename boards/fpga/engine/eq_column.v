@@ -10,7 +10,6 @@ module eq_column #(
 ) (
     input clk,
     input is_wide,
-    input is_paired,
     input [3*LANES/2-1:0] straight,
     input [3*LANES/2-1:0] crossed,
     input [8*2-1:0] diagonal,
@@ -28,7 +27,7 @@ module eq_column #(
 );
     localparam BITS = `EQ_SUM_BITS;
 
-    wire is_off, has_second, adds, clears, captures, moves;
+    wire is_off, adds, clears, captures, moves;
     wire [3*LANES/2-1:0] own_straight, own_crossed;
     wire [8*2-1:0] own_diagonal;
     wire [7:0] own_value, own_second;
@@ -40,7 +39,7 @@ module eq_column #(
         clk, {straight, crossed, diagonal, value},
         {own_straight, own_crossed, own_diagonal, own_value}
     );
-    eq_copy #(9, HAS_PAIRS) pairs (clk, {is_paired, second}, {has_second, own_second});
+    eq_copy #(8, HAS_PAIRS) pairs (clk, second, own_second);
 
     wire [8*8-1:0] dots;
     wire [8*17-1:0] terms;
@@ -49,8 +48,8 @@ module eq_column #(
         for (i = 0; i < 8; i = i + 2) begin : pair
             wire [15:0] codes = {6'd0, own_diagonal[2*i+2+:2], 6'd0, own_diagonal[2*i+:2]};
             eq_terms #(USES_DSP, HAS_PAIRS) both (
-                clk, {2{own_value}} | codes, weights[8*i+:16], has_second, own_second,
-                second_weights[8*i+:16], dots[8*i+:16], terms[17*i+:34]
+                clk, {2{own_value}} | codes, weights[8*i+:16], own_second, second_weights[8*i+:16],
+                dots[8*i+:16], terms[17*i+:34]
             );
         end
         for (i = 0; i < 8; i = i + 1) begin : lane

@@ -84,7 +84,8 @@ module eq_core #(
     end
 
     wire [`EQ_TAG_BITS-1:0] walker_tag, row_tag, array_tag;
-    wire [LANES*LANES-1:0] weights;
+    wire [LANES*LANES-1:0] signs;
+    wire [16*LANES-1:0] bytes;
     wire [14:0] source, own_target;
     wire [WORD-1:0] own_result;
     wire has_own_result;
@@ -99,7 +100,8 @@ module eq_core #(
         .source(source),
         .source_word(word),
         .array_tag(array_tag),
-        .weights(weights),
+        .signs(signs),
+        .bytes(bytes),
         .has_finish_word(has_finish_word),
         .finish_word(word),
         .has_result(has_own_result),
@@ -116,7 +118,7 @@ module eq_core #(
     generate
         if (IS_DOUBLE != 0) begin : double
             eq_twin #(LANES, RAM_LATENCY) twin (
-                clk, rst, pass, walking, twin_source, twin_found, array_tag, weights,
+                clk, rst, pass, walking, twin_source, twin_found, array_tag, signs, bytes,
                 has_finish_word, word, has_own_result, own_target, own_result, has_result, target,
                 result
             );
@@ -182,7 +184,8 @@ module eq_core #(
         .prefetched(prefetched),
         .takes_row(row_tag[`EQ_TAG_VALID]),
         .ends_window(row_tag[`EQ_TAG_ENDS_WINDOW]),
-        .weights(weights)
+        .signs(signs),
+        .bytes(bytes)
     );
 
     // Smaller engines need fewer of these bits.

@@ -1,5 +1,5 @@
-// A signed weight times an unsigned value, two cycles later. It has its own copy of both, so that
-// they can lie beside its DSP block.
+// A signed weight times an unsigned value, two cycles later. It has its own copy of both, which
+// edgeq moves into the DSP block.
 module eq_product (
     input clk,
     input [7:0] weight,

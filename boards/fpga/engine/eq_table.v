@@ -26,6 +26,13 @@ module eq_table #(
         for (i = 0; i < WORDS; i = i + 1) begin : part
             (* no_rw_check *) reg [WORD-1:0] cells[0:(1<<ROW_BITS)-1];
             reg [WORD-1:0] found;
+`ifndef SYNTHESIS
+`ifndef VERILATOR
+            // Weights that were never written meet only zeros, but x times zero would be x.
+            integer j;
+            initial for (j = 0; j < 1 << ROW_BITS; j = j + 1) cells[j] = 0;
+`endif
+`endif
             always @(posedge clk) begin
                 if (writing[i]) cells[written_row] <= incoming;
                 found <= cells[read_row];

@@ -10,7 +10,6 @@ module eq_terms #(
     input clk,
     input [15:0] values,
     input [15:0] weights,
-    input has_second,
     input [7:0] second,
     input [15:0] second_weights,
     input [15:0] dots,
@@ -73,12 +72,11 @@ module eq_terms #(
             wire [16:0] single = {product[15], product | {8'd0, dot}};
             always @(posedge clk) dot <= dots[8*i+:8];
             if (HAS_PAIRS != 0) begin : paired
-                wire [7:0] second_weight = has_second ? second_weights[8*i+:8] : 8'd0;
                 wire [15:0] other;
-                eq_product next (clk, second_weight, second, other);
+                eq_product next (clk, second_weights[8*i+:8], second, other);
                 always @(posedge clk) term <= single + {other[15], other};
             end else begin : alone
-                wire unused = &{has_second, second, second_weights[8*i+:8]};
+                wire unused = &{second, second_weights[8*i+:8]};
                 always @(posedge clk) term <= single;
             end
             assign terms[17*i+:17] = term;

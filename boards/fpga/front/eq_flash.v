@@ -7,7 +7,7 @@ module eq_flash #(
 ) (
     input clk,
     input rst,
-    input hurries,  // half a period is one cycle, which only the simulated flash allows
+    input hurries,  // half a period is one cycle, for the simulated board
     input start,
     input erases,
     input programs,

@@ -13,6 +13,7 @@ from edgeq.compiler.describe import ModelInfo
 from edgeq.compiler.designing.families import NARROWEST, WIDEST, Block, Resolution
 from edgeq.compiler.model import CompiledModel
 from edgeq.errors import EdgeqError
+from edgeq.report.engine_summary import PAGED
 
 _MARGIN = 1.02
 """The table kernel cuts its work by the weights' signs, so training moves cycles and flash."""
@@ -129,6 +130,8 @@ class Sizer:
             return False
         if self._budget.cycles is not None:
             return self._budget.allows(self._cycles(design))
+        if any(layer.kernel.endswith(PAGED) for layer in info.layers):  # that is many times slower
+            return False
         values = math.prod(design.resolution.layout.shape)
         return info.macs <= min(max(_MACS_PER_VALUE * values, _FEWEST_MACS), _MOST_MACS)
 
