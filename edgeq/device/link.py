@@ -25,7 +25,7 @@ if sys.platform != "win32":
 
     PORT_ERRORS += (termios.error,)
 
-_SETTING_ERRORS = (ValueError, NotImplementedError, *PORT_ERRORS)
+_SETTING_ERRORS: tuple[type[Exception], ...] = (ValueError, NotImplementedError, *PORT_ERRORS)
 RESEND_SECONDS = 0.5
 PATIENCE_SECONDS = 4.0
 _FAST_TRIES = 4

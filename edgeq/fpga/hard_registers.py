@@ -47,7 +47,7 @@ class _Netlist:
         return bit
 
     def take_outputs(self, cell: Cell, pattern: str) -> Bit | None:
-        """If each of these outputs feeds one flip-flop alone, removes those and gives their clock."""
+        """If each of these outputs feeds only a flip-flop, removes those and gives the clock."""
         used = {port: bit for port, bit in _bits(cell, pattern).items() if self._readers[bit]}
         behind = {port: min(self._readers[bit]) for port, bit in used.items()}
         are_plain = all(

@@ -50,7 +50,7 @@ def test_every_layer_that_it_cannot_run_is_named(tmp_path):
     ("shape", "outputs", "kernel", "bits", "problem"),
     [
         ((464, 4, 4), 2, (3, 3), 1, "needs 261 rows of the weight memory"),
-        ((1, 1, 65536), 2, (1, 1), 4, "65,536 taps that the engine counts to"),
+        ((8, 1, 8192), 2, (1, 1), 4, "65,536 taps that the engine counts to"),
         ((1, 1, 5000), 2, (1, 1), 1, "too large for the engine's counters"),
         ((1, 100, 100), 32, (1, 1), 1, "of one bank"),
         ((4096, 1, 1), 1024, (1, 1), 1, "more of the flash"),
