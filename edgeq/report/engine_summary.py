@@ -12,10 +12,11 @@ PAGED = "_paged"
 
 
 def describe_step(step: EngineStep) -> LayerInfo:
+    """An add goes by the name of the largest convolution that it computes."""
     stage, source_bytes = step.stage, sum(source.bytes for source in step.sources)
     main = max(stage.terms, key=lambda term: term.conv.weights.size)
     return LayerInfo(
-        name=stage.name,
+        name=main.conv.name,
         kernel=stage.kernel + (PAGED if step.is_paged else ""),
         output_shape=stage.output.shape,
         weight_bits=8 if main.is_wide else 1,

@@ -68,6 +68,20 @@ def test_the_precision_is_the_narrowest_that_a_layer_gets(wide, tmp_path):
     assert [x.precision for x in floor.layers] == ["int8", *["w8a2"] * 3]
 
 
+def test_the_convolutions_of_an_add_on_an_fpga_keep_their_rows(tmp_path):
+    g = Builder(4, 6, 6)
+
+    def conv(x, side):
+        return g.op("Conv", x, g.random.normal(size=(4, 4, side, side)), pads=[side // 2] * 4)
+
+    x = g.op("Relu", conv("x", 1))
+    path = g.save(tmp_path / "f.onnx", conv(g.op("Relu", g.op("Add", conv(x, 3), conv(x, 1))), 1))
+    samples = g.random.normal(size=(8, 4, 6, 6)).astype(np.float32)
+    result = edgeq.quantize(path, samples, output=tmp_path / "q.onnx", board="ulx3s-85f")
+    assert [x.kernel for x in result.layers] == ["engine_w8", "engine_add", "fused", "engine_w8"]
+    assert sum(x.cycles for x in result.layers) == result.cycles
+
+
 def test_a_model_that_cannot_fit_is_refused_or_warned_of(tmp_path):
     g = Builder(4, 200, 200)
     maps = g.op("Relu", g.op("Conv", "x", g.random.normal(size=(8, 4, 1, 1))))

@@ -68,14 +68,17 @@ module eq_core #(
 
     reg [15:0] pointer;
     reg [CODE_BITS-3:0] bytes_put;
+    reg awaits_weights;  // the next byte ends a word of weights
     wire will_fetch;
     wire puts_word = put && &bytes_put;
+    wire [CODE_BITS-3:0] will_have_put = seek ? 0 : put ? bytes_put + 1'b1 : bytes_put;
     wire [WORD-1:0] found;
     eq_delay #(1, READ_LATENCY - 1) fetching (clk, 1'b0, fetch, will_fetch);
     always @(posedge clk) begin
         if (seek) pointer <= seek_address;
         else if (reads || fetch || has_put_word) pointer <= pointer + 1'b1;
-        if (seek || put) bytes_put <= seek ? 0 : bytes_put + 1'b1;
+        bytes_put <= will_have_put;
+        awaits_weights <= &will_have_put && (pointer[`EQ_WEIGHTS_BIT] || wants_page);
         {has_put_word, has_paged_word} <= {2{puts_word}} & {!wants_page, wants_page};
         holds_bytes <= wants_page && (holds_bytes || put);
         fetched <= will_fetch;
@@ -177,7 +180,7 @@ module eq_core #(
         .by_host(!busy),
         .host_address(pointer[ROW_BITS+WORD_BITS-1:0]),
         .rewinds(settling),
-        .will_write(will_have_weights || (puts_word && (pointer[`EQ_WEIGHTS_BIT] || wants_page))),
+        .will_write(will_have_weights || (put && awaits_weights)),
         .word(word),
         .prefetch_write(prefetch_write),
         .prefetch_row(prefetch_row[ROW_BITS-1:0]),

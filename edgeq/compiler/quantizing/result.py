@@ -126,15 +126,16 @@ def finish(
         )
     outputs = [layer.output for layer in net.layers]
     errors = relative_errors(job.source, net, evaluator.probes(), outputs) if evaluator else {}
-    layers = []
+    layers, computed = [], {layer.name for layer in shipped.network.layers}
     for number, layer in enumerate(net.layers, 1):
         steps = [step for step in described.layers if step.name == layer.name and step.macs]
+        without_step = "fused" if layer.name in computed else "unused"
         layers.append(
             QuantizedLayer(
                 layer.name,
                 str(layer.precision),
                 layer.reason,
-                kernel=steps[0].kernel if steps else "unused",
+                kernel=steps[0].kernel if steps else without_step,
                 weight_bytes=steps[0].weight_bytes if steps else 0,
                 error=errors.get(layer.output),
                 number=number,
