@@ -104,7 +104,7 @@ module eq_agent (
     reg [2:0] pace;
     reg [8:0] index, length;
     reg is_exhausted, is_due, advances, leaves, is_writing, feeds_flash, feeds_reply, is_waiting;
-    wire is_taker_ready = feeds_flash ? flash_ready : !feeds_reply || reply_ready;
+    reg is_taker_ready;
     wire acts = is_due && is_taker_ready && !advances && !leaves;
     wire moves_byte = acts && !is_exhausted, ends_bytes = acts && is_exhausted;
     wire is_answering = state == PAYLOAD && is_accepted;
@@ -113,6 +113,7 @@ module eq_agent (
         is_writing <= state == WRITE || state == PROGRAM;
         feeds_flash <= state == PROGRAM || loading;
         feeds_reply <= state == HEADER || state == PAYLOAD;
+        is_taker_ready <= feeds_flash ? flash_ready : !feeds_reply || reply_ready;
         is_waiting <= listening || busy || (state == FLASH && !flash_is_idle)
             || (state == FINISH && !reply_is_idle);
         if (state == HEADER || (is_answering && erases)) length <= 4;
@@ -160,19 +161,23 @@ module eq_agent (
     wire [7:0] next_block = {{24 - `EQ_SLOT_BITS{1'b0}}, offset[`EQ_SLOT_BITS-1:16]} + 1'b1;
     wire [31:0] header = {1'b0, status, sequence_number, 1'b1, command, 8'd`EQ_PROTOCOL_VERSION};
     wire is_of_model = index[6:0] >= `EQ_HELLO_STATUS && index[6:0] < `EQ_HELLO_NAME;
-    reg is_status, is_blank;
-    reg [7:0] from_core, from_buffer;
+    reg is_status, is_blank, gives_word, is_upper;
+    reg [7:0] from_buffer, from_cycles, from_front, from_lower, from_upper;
+    wire [31:0] lower = word[31:0], upper = word[2*`EQ_LANES-1-:32];
     always @(posedge clk) begin
         is_status <= is_hello && index[6:0] == `EQ_HELLO_STATUS;
         is_blank <= is_hello && model_status != 0 && is_of_model;
         from_buffer <= buffered;
-        if (is_read) from_core <= word[8*index[WORD_BITS-1:0]+:8];
-        else from_core <= index[2] ? 8'd0 : cycles[8*index[1:0]+:8];
+        from_cycles <= index[2] ? 8'd0 : cycles[8*index[1:0]+:8];
+        if (state == HEADER) from_front <= header[8*index[1:0]+:8];
+        else if (is_run) from_front <= from_cycles;
+        else if (erases) from_front <= index[1:0] == 2 ? next_block : 8'd0;
+        else if (is_status) from_front <= {5'd0, model_status};
+        else from_front <= is_blank ? 8'd0 : from_buffer;
 
-        if (state == HEADER) outgoing <= header[8*index[1:0]+:8];
-        else if (is_read || is_run) outgoing <= from_core;
-        else if (erases) outgoing <= index[1:0] == 2 ? next_block : 8'd0;
-        else if (is_status) outgoing <= {5'd0, model_status};
-        else outgoing <= is_blank ? 8'd0 : from_buffer;
+        // The core's word comes late and from afar, so its byte is picked in two short steps.
+        {gives_word, is_upper} <= {is_read && state != HEADER, WORD_BITS > 2 && index[2]};
+        {from_lower, from_upper} <= {lower[8*index[1:0]+:8], upper[8*index[1:0]+:8]};
+        outgoing <= !gives_word ? from_front : is_upper ? from_upper : from_lower;
     end
 endmodule
