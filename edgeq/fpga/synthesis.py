@@ -129,9 +129,8 @@ def _prepare_ecp5(board: FpgaBoard, path: Path) -> None:
 
 def _make(board: FpgaBoard) -> Bitstream:
     flow = _FLOWS[board.chip.family]
-    announce(
-        f"making the bitstream for {board.name}. That takes some minutes, once for all models."
-    )
+    wait = "a quarter of an hour or so" if board.engine.is_double else "some minutes"
+    announce(f"making the bitstream for {board.name}. That takes {wait}, once for all models.")
     with folder_with(board_files(board)) as folder:
         script = synthesis_script(board, top_name(board))
         run_tool("yosys", ["-q", "-p", f"{script} -json {_NETLIST}"], folder)

@@ -83,7 +83,7 @@ def test_options_for_microcontrollers_are_refused(tmp_path):
 
 def test_an_ecp5s_clock_never_needs_a_slow_phase_detector(tmp_path):
     text = (FPGA_DIR / "ulx3s-25f.toml").read_text()
-    (tmp_path / "mine.toml").write_text(text.replace("clock_mhz = 150", "clock_mhz = 60"))
+    (tmp_path / "mine.toml").write_text(text.replace("clock_mhz = 137.5", "clock_mhz = 60"))
     with pytest.raises(edgeq.EdgeqError, match=r"cannot make\. Use 62\.5"):
         load_fpga_board(tmp_path / "mine.toml")
 

@@ -26,7 +26,7 @@ module eq_flash #(
 );
     localparam [7:0] WAKE = 8'hAB, WRITE_ENABLE = 8'h06, READ = 8'h03, ERASE_64K = 8'hD8;
     localparam [7:0] PROGRAM_PAGE = 8'h02, READ_STATUS = 8'h05;
-    // Each phase is a byte long. Those before COMMAND, 9 us or more, let the flash wake up.
+    // Each phase is a byte long. Those before COMMAND are the 10 us that waking may take.
     localparam [4:0] IDLE = 0, PREPARE = 1, COMMAND = 24, DATA = 28, PAUSE = 29, POLL = 31;
     localparam [31:0] LAST_TICK = HALF_CYCLES - 1;
 
