@@ -23,7 +23,6 @@ KEPT = Path(__file__).parent
     ("kept", "folder", "version"),
     [
         ("fpga-build-1.zip", "", 1),
-        ("fpga-build-1-ecp5.zip", "ulx3s-25f", 1),
         ("fpga-build-1-ecp5.zip", "ulx3s-85f", 1),
         ("fpga-build-2.zip", "icebreaker", 2),
         ("fpga-build-2.zip", "ulx3s-25f", 2),

@@ -14,6 +14,9 @@ void *operator new[](std::size_t size) { return std::malloc(size); }
 void operator delete(void *memory, std::size_t) noexcept { std::free(memory); }
 void operator delete[](void *memory) noexcept { std::free(memory); }
 
+// CXXRTL has its operations inlined before their loops are unrolled, and Clang then takes many
+// minutes over one huge function. With a harmless attribute in that place, it unrolls them first.
+#define __always_inline__ __nothrow__
 #include "eq_system.h"
 
 class Design {
@@ -25,8 +28,8 @@ class Design {
         top.p_has__clock.set(true);
         top.p_rx.set(rx);
         top.p_flash__cipo.set(flash_cipo);
-        // Nothing happens on a falling edge, so it is left out.
-        top.prev_p_clk.set(false);
+        top.p_clk.set(false);
+        top.step();
         top.p_clk.set(true);
         top.step();
         return {top.p_tx.get<bool>(), top.p_ready.get<bool>(), top.p_flash__cs__n.get<bool>(),
