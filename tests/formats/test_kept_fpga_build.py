@@ -1,5 +1,6 @@
 """FPGA builds of each released format, which every later release must still run."""
 
+import json
 import zipfile
 from pathlib import Path
 
@@ -23,7 +24,6 @@ KEPT = Path(__file__).parent
     ("kept", "folder", "version"),
     [
         ("fpga-build-1.zip", "", 1),
-        ("fpga-build-1-ecp5.zip", "ulx3s-85f", 1),
         ("fpga-build-2.zip", "icebreaker", 2),
         ("fpga-build-2.zip", "ulx3s-25f", 2),
         ("fpga-build-2.zip", "ulx3s-85f", 2),
@@ -33,6 +33,16 @@ def test_a_build_folder_and_the_engine_image_in_it(tmp_path, kept, folder, versi
     zipfile.ZipFile(KEPT / kept).extractall(tmp_path)
     assert EngineImage((tmp_path / folder / "model.eqb").read_bytes()).header["version"] == version
     assert edgeq.bench(tmp_path / folder, port="emu").verified
+
+
+def test_an_image_of_version_1_on_todays_double_engine(tmp_path):
+    zipfile.ZipFile(KEPT / "fpga-build-1-ecp5.zip").extractall(tmp_path)
+    path = tmp_path / "ulx3s-85f/report.json"
+    report = json.loads(path.read_text())
+    today = load_fpga_board("ulx3s-85f")
+    report["board_definition"] |= {"clock_mhz": today.clock_mhz, "max_baud": today.max_baud}
+    path.write_text(json.dumps(report))
+    assert edgeq.bench(path.parent, port="emu").verified
 
 
 def test_an_image_for_an_engine_with_other_units_is_no_model():

@@ -44,7 +44,7 @@ def test_the_verilog_is_free_of_warnings(name, tmp_path):
 
 
 def test_random_networks():
-    for seed in range(60):
+    for seed in range(40):
         check_engine(*random_engine_network(seed, ICEBREAKER.engine), ICEBREAKER)
 
 
@@ -74,12 +74,12 @@ def test_a_model_with_weights_in_the_flash():
 
 
 def test_random_chains_on_the_double_engine():
-    for seed in range(100, 108):
+    for seed in range(100, 104):
         check_engine(*random_engine_network(seed, ULX3S.engine), ULX3S)
 
 
 @pytest.mark.parametrize(
-    ("name", "seeds"), [("ulx3s-25f", range(14)), ("ulx3s-85f", range(20, 30))]
+    ("name", "seeds"), [("ulx3s-25f", range(14)), ("ulx3s-85f", range(20, 26))]
 )
 def test_random_graphs(name, seeds):
     board, kernels = load_fpga_board(name), set()

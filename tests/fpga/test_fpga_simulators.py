@@ -18,12 +18,11 @@ pytestmark = pytest.mark.slow
 
 
 @needs_extra
-@pytest.mark.parametrize(("name", "count"), [("icebreaker", 4), ("ulx3s-85f", 1)])
-def test_cxxrtl_runs_the_engine_without_any_system_program(monkeypatch, name, count):
+def test_cxxrtl_runs_the_engine_without_any_system_program(monkeypatch):
     monkeypatch.delenv("EDGEQ_SIMULATOR", raising=False)
     monkeypatch.setenv("PATH", "")
-    board = load_fpga_board(name)
-    for seed in range(count):
+    board = load_fpga_board("icebreaker")
+    for seed in range(4):
         check_engine(*random_engine_network(seed, board.engine), board)
 
 

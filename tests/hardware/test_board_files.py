@@ -4,6 +4,7 @@ import json
 import zipfile
 from pathlib import Path
 
+import msgspec
 import pytest
 
 import edgeq
@@ -54,7 +55,8 @@ def kept_board(name):
 
 def test_the_definitions_in_the_build_folders_of_release_0_1():
     assert kept_board("build-1.zip").console_pins == load_board("stm32").console_pins
-    assert kept_board("fpga-build-1.zip") == load_any_board("icebreaker")
+    with_one_rate = msgspec.structs.replace(load_any_board("icebreaker"), max_baud=0)
+    assert kept_board("fpga-build-1.zip") == with_one_rate
 
 
 @pytest.mark.parametrize("name", all_board_names())
