@@ -16,8 +16,11 @@ _SITES = {
 }
 """The x and the name of each site in a row, as nextpnr has them."""
 _LANE_ROWS = (58, 58, 34, 34, 34, 10, 10, 10)
+"""The row of DSP blocks for each lane of a column. A row is nextpnr's y, from the top."""
 _SLICE_ROWS = (22, 46, 70, 70, 70, 82, 82, 82)
+"""The row of block RAMs for each byte of the main memory's word."""
 _UPPER_ROW, _LOWER_ROW, _FRONT_ROW = 22, 46, 82
+"""The two rows of block RAMs between the lanes, and the row of the UART's buffer."""
 
 
 def _wanted(name: str, kind: str) -> tuple[int, float]:

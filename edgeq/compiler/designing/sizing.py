@@ -130,7 +130,8 @@ class Sizer:
             return False
         if self._budget.cycles is not None:
             return self._budget.allows(self._cycles(design))
-        if any(layer.kernel.endswith(PAGED) for layer in info.layers):  # that is many times slower
+        # Weights in an FPGA's flash make a run many times slower, which a count of MACs misses.
+        if any(layer.kernel.endswith(PAGED) for layer in info.layers):
             return False
         values = math.prod(design.resolution.layout.shape)
         return info.macs <= min(max(_MACS_PER_VALUE * values, _FEWEST_MACS), _MOST_MACS)
